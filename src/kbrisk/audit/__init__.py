@@ -1,0 +1,1 @@
+"""Risk analysis of any linker's output."""

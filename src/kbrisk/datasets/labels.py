@@ -1,0 +1,37 @@
+"""A data set's gold entities. Only evaluation reads this record."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kbrisk.datasets.model import TEST
+from kbrisk.store import Record
+
+
+@dataclass
+class Labels(Record):
+    """One entry for every mention, with or without candidates."""
+
+    doc: list[str]
+    split: np.ndarray
+    start: np.ndarray
+    end: np.ndarray
+    mention: list[str]
+    gold: list[str]
+    gold_slot: np.ndarray  # -1 if no candidate is right
+    gold_prior: np.ndarray
+    gold_links: np.ndarray
+    gold_has_page: np.ndarray
+    row: np.ndarray  # the mentions that have candidates, as in the workload
+
+    @property
+    def test_rows(self) -> np.ndarray:
+        """The test mentions that have candidates: those that risk analysis ranks."""
+        return self.row[self.split[self.row] == TEST]
+
+    def doc_numbers(self, split: int = TEST) -> np.ndarray:
+        """Each mention's document, numbered from 0 within the split; -1 outside it."""
+        numbers = np.full(len(self.doc), -1)
+        inside = self.split == split
+        numbers[inside] = np.unique(np.array(self.doc)[inside], return_inverse=True)[1]
+        return numbers

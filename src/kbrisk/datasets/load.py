@@ -1,0 +1,83 @@
+"""A data set of the config to stored documents, each in a split."""
+
+import logging
+from collections import Counter
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+from kbrisk.datasets.model import NIL, SPLITS, Document, load_documents, save_documents
+from kbrisk.datasets.types import add_types
+from kbrisk.errors import InputError
+from kbrisk.store import save_json
+from kbrisk.text import normalise_title
+
+log = logging.getLogger(__name__)
+
+
+def assign_splits(documents: list[Document], shares: list[float], seed: int) -> None:
+    """By document, and the same whatever order the files list them in."""
+    ordered = sorted(documents, key=lambda document: document.id)
+    cuts = np.round(np.cumsum(shares)[:2] / sum(shares) * len(ordered)).astype(int)
+    parts = np.split(np.random.default_rng(seed).permutation(len(ordered)), cuts)
+    for split, part in zip(SPLITS, parts, strict=True):
+        for index in part:
+            ordered[index].split = split
+
+
+def read_dataset(
+    files: list[Path], types: list[Path], format: str, splits: str | list[float], seed: int
+) -> list[Document]:
+    reader = import_module(f"kbrisk.datasets.{format}")
+    repairs: Counter[str] = Counter()
+    listed = [document for path in files for document in reader.read(path, repairs)]
+    for path in types:
+        add_types(listed, path, repairs)
+    by_id: dict[str, Document] = {}
+    for document in listed:
+        first = by_id.setdefault(document.id, document)
+        if first.text != document.text:
+            raise InputError(f"{files[-1]}: two documents have the id {document.id!r}. Rename one.")
+        repairs["repeated documents left out"] += first is not document
+        linked = [mention for mention in document.mentions if mention.gold not in (None, NIL)]
+        repairs["NIL mentions left out"] += len(document.mentions) - len(linked)
+        document.mentions = sorted(linked, key=lambda mention: mention.start)
+    documents = list(by_id.values())
+    if not isinstance(splits, str):
+        assign_splits(documents, splits, seed)
+    for document in documents:
+        if splits == "test":
+            document.split = "test"
+        elif document.split not in SPLITS:
+            raise InputError(
+                f"{files[0]}, document {document.id}: no split. Give it one of "
+                f"{', '.join(SPLITS)}, or set `splits: [0.6, 0.2, 0.2]` in the config."
+            )
+    for repair, times in (+repairs).items():
+        log.info("%s: %d", repair, times)
+    for split in ["test"] if splits == "test" else SPLITS:
+        sizes = [len(document.mentions) for document in documents if document.split == split]
+        log.info("%s: %d documents, %d mentions", split, len(sizes), sum(sizes))
+        if not sum(sizes):
+            raise InputError(
+                f"{files[0]}: no {split} mention has a gold entity. Check `format` and `splits`."
+            )
+    return documents
+
+
+def store_dataset(
+    files: list[Path],
+    types: list[Path],
+    format: str,
+    splits: str | list[float],
+    seed: int,
+    out: Path,
+) -> None:
+    save_documents(read_dataset(files, types, format, splits, seed), out)
+
+
+def list_pages(documents: Path, out: Path) -> None:
+    """For a data set whose documents are Wikipedia pages, named by their ids."""
+    titles = sorted(normalise_title(document.id) for document in load_documents(documents))
+    save_json(out, "page list", {"titles": titles})

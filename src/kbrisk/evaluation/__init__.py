@@ -1,0 +1,1 @@
+"""Curves, significance and relatedness."""

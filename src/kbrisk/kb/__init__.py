@@ -1,0 +1,1 @@
+"""The knowledge base: priors, vectors, topics, keywords and cross-links."""

@@ -1,0 +1,49 @@
+"""Word vectors of unit length, and the lookup of tokens in them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from kbrisk.store import Record
+from kbrisk.text import WORD
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return (vectors / np.maximum(lengths, 1e-12)).astype(np.float32)
+
+
+@dataclass
+class WordVectors(Record):
+    words: list[str]  # content words only; row 0 is the unknown word
+    vectors: np.ndarray
+
+    @classmethod
+    def of(cls, words: list[str], vectors: np.ndarray) -> "WordVectors":
+        return cls(["", *words], unit(np.vstack([np.zeros_like(vectors[:1]), vectors])))
+
+    @cached_property
+    def _index(self) -> dict[str, int]:
+        rows = list(enumerate(self.words))[::-1]  # of two spellings, the earlier wins
+        return {word.lower(): row for row, word in rows} | {word: row for row, word in rows}
+
+    def rows(self, tokens: Iterable[str]) -> np.ndarray:
+        """Each token's row, in its own letter case if that is known."""
+        index = self._index
+        return np.array([index.get(t) or index.get(t.lower(), 0) for t in tokens], np.int32)
+
+    def known(self, text: str) -> np.ndarray:
+        rows = self.rows(WORD.findall(text))
+        return rows[rows > 0]
+
+    def mean(self, texts: list[str]) -> np.ndarray:
+        """emb(S) of section 4.2.2, for each text."""
+        rows = [self.known(text) for text in texts]
+        sizes = np.array([len(row) for row in rows], np.int64)
+        weights = np.repeat(1 / np.maximum(sizes, 1), sizes).astype(np.float32)
+        columns = np.concatenate([np.zeros(0, np.int32), *rows])
+        shape = (len(texts), len(self.words))
+        return sparse.csr_array((weights, columns, np.r_[0, sizes.cumsum()]), shape) @ self.vectors

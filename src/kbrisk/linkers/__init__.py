@@ -1,0 +1,1 @@
+"""Candidates, and the linkers that choose among them."""

@@ -1,0 +1,1 @@
+"""Risk metrics, rules, scorers and adaptation."""

@@ -1,0 +1,1 @@
+"""One module a kind of risk scorer; the config names the module."""

@@ -1,0 +1,1 @@
+"""Each tuned stage timed beside a plain peer."""

@@ -1,0 +1,34 @@
+"""DuckDB, held to a job's threads and memory, for counts and joins that outgrow memory."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+# The one definition of when two mention strings are the same.
+_KEY = r"CREATE MACRO key(s) AS lower(trim(regexp_replace(nfc_normalize(s), '[\s\pZ]+', ' ', 'g')))"
+
+
+@contextmanager
+def database(**views: Path | list[Path]) -> Iterator[duckdb.DuckDBPyConnection]:
+    """A connection in which each keyword is a view of Parquet files."""
+    with tempfile.TemporaryDirectory(prefix="kbrisk-") as spill:
+        settings = {
+            "threads": os.environ.get("OMP_NUM_THREADS", "1"),
+            "memory_limit": f"{os.environ.get('KBRISK_SQL_MB', 2000)}MB",
+            "temp_directory": spill,
+        }
+        with duckdb.connect(config=dict(settings)) as connection:
+            connection.execute(_KEY)
+            for name, paths in views.items():
+                files = [str(paths)] if isinstance(paths, Path) else [str(p) for p in paths]
+                connection.read_parquet(files).create_view(name)
+            yield connection
+
+
+def write(connection: duckdb.DuckDBPyConnection, query: str, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    connection.sql(query).write_parquet(str(path), compression="zstd")

@@ -1,0 +1,1 @@
+"""From Wikipedia dumps to tokens, links and redirects."""

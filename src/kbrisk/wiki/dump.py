@@ -1,0 +1,149 @@
+"""The pages of one shard of a MediaWiki XML dump.
+
+A shard is a byte range of the dump's files laid end to end. A bzip2 block can be decompressed on
+its own, so no job reads more than its range, even when the dump is one file of one stream.
+"""
+
+import bz2
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+from xml.etree import ElementTree
+
+from kbrisk.errors import InputError
+
+_BLOCK, _STREAM_END = 0x314159265359, 0x177245385090  # 48-bit marks, at any bit offset
+_CHUNK = 1 << 20
+_MAX_BLOCK_BITS = 8 * 2_000_000
+_FIX = "Download or copy the file again."
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    text: str
+    redirect: str | None
+
+
+def _marks(file: BinaryIO, start: int) -> Iterator[tuple[int, int]]:
+    """Bit offset and value of each bzip2 mark from byte `start` on."""
+    while True:
+        file.seek(start)
+        chunk = file.read(_CHUNK + 6)
+        if not chunk:
+            return
+        found = []
+        for mark in (_BLOCK, _STREAM_END):
+            for shift in range(8):
+                whole_bytes = (mark << (8 - shift)).to_bytes(7)[1:6]
+                at = 0
+                while 0 < (at := chunk.find(whole_bytes, at + 1)) <= _CHUNK:
+                    around = int.from_bytes(chunk[at - 1 : at + 6].ljust(7, b"\0"))
+                    if (around >> (8 - shift)) % (1 << 48) == mark:
+                        found.append((8 * (start + at - 1) + shift, mark))
+        yield from sorted(found)
+        start += _CHUNK
+
+
+def _decompress(file: BinaryIO, first: int, last: int) -> bytes:
+    """Decompress the block between two bit offsets, wrapped as a stream of its own."""
+    file.seek(first // 8)
+    size = last - first
+    bits = int.from_bytes(file.read(-(-last // 8) - first // 8)) >> (-last % 8)
+    bits &= (1 << size) - 1
+    checksum = (bits >> max(size - 80, 0)) & 0xFFFFFFFF
+    stream = ((bits << 80) | (_STREAM_END << 32) | checksum) << (-size % 8)
+    return bz2.decompress(b"BZh9" + stream.to_bytes(-(-size // 8) + 10))
+
+
+def _pieces(path: Path, start: int) -> Iterator[tuple[int, bytes]]:
+    """Byte offset and XML of each piece of the file from `start` on."""
+    with path.open("rb") as file:
+        if file.read(3) != b"BZh":
+            file.seek(start)
+            while piece := file.read(_CHUNK):
+                yield file.tell() - len(piece), piece
+            return
+        first = None
+        for bit, mark in _marks(file, start):
+            if first is not None:
+                try:
+                    yield first // 8, _decompress(file, first, bit)
+                except (OSError, ValueError):
+                    if bit - first > _MAX_BLOCK_BITS:
+                        break
+                    continue  # compressed data can look like a mark
+            first = bit if mark == _BLOCK else None
+        if first is not None:
+            raise InputError(f"{path}, byte {first // 8}: truncated or damaged. {_FIX}")
+
+
+def _require_whole(path: Path) -> None:
+    """Look at the end first, so that a truncated file fails at once."""
+    size = path.stat().st_size
+    tail = b""
+    for _, piece in _pieces(path, max(0, size - 2 * _CHUNK)):
+        tail = (tail + piece)[-4096:]
+    if b"</mediawiki>" not in tail:
+        raise InputError(
+            f"{path}, byte {size}: ends without </mediawiki>, so it is truncated, or is not "
+            f"MediaWiki XML (plain or bzip2). {_FIX}"
+        )
+
+
+def _page_elements(path: Path, start: int, end: int) -> Iterator[tuple[int, bytes]]:
+    """The <page> elements that open within bytes `start` to `end` of the file."""
+    with path.open("rb") as file:
+        compressed = file.read(3) == b"BZh"
+    buffer, own = b"", 0  # `own` counts the buffer's bytes that came from our range
+    for offset, piece in _pieces(path, start):
+        if offset < end:
+            own = len(buffer) + (len(piece) if compressed else min(len(piece), end - offset))
+        buffer += piece
+        done = 0
+        while 0 <= (opening := buffer.find(b"<page>", done)) < own:
+            closing = buffer.find(b"</page>", opening)
+            if closing < 0:
+                break
+            done = closing + len(b"</page>")
+            yield offset, buffer[opening:done]
+        else:
+            if len(buffer) >= own + len(b"<page>"):
+                return
+        buffer, own = buffer[done:], own - done
+    if 0 <= buffer.find(b"<page>") < own:
+        raise InputError(f"{path}: the last page is never closed. {_FIX}")
+
+
+def read_pages(files: Sequence[Path], shard: int = 0, shards: int = 1) -> Iterator[Page]:
+    """Articles and redirects of the main namespace. The shards, in order, give each page once."""
+    sizes = [path.stat().st_size for path in files]
+    start, end = (sum(sizes) * index // shards for index in (shard, shard + 1))
+    for path, size in zip(files, sizes, strict=True):
+        if size == 0 or (start < size and end > 0):
+            _require_whole(path)
+            for offset, xml in _page_elements(path, max(start, 0), end):
+                try:
+                    page = ElementTree.fromstring(xml)
+                except ElementTree.ParseError as error:
+                    raise InputError(
+                        f"{path}, near byte {offset}: a page is malformed ({error}). {_FIX}"
+                    ) from error
+                if page.findtext("ns", "0") == "0":
+                    redirect = page.find("redirect")
+                    yield Page(
+                        title=page.findtext("title", ""),
+                        text=page.findtext("revision[last()]/text") or "",
+                        redirect=None if redirect is None else redirect.get("title"),
+                    )
+        start, end = start - size, end - size
+
+
+def dump_files(paths: Sequence[Path]) -> list[Path]:
+    """The files given, with a downloaded dump's folder standing for its parts."""
+    return [
+        file
+        for path in paths
+        for file in (sorted(path.glob("*.bz2")) if path.is_dir() else [path])
+    ]
