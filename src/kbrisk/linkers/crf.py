@@ -40,9 +40,10 @@ class Linker(NeuralLinker):
         max_norm: float = 1,
         iterations: int = 10,
         damping: float = 0.5,
+        unary_prior: float = 0,
     ) -> None:
         super().__init__()
-        self.iterations, self.damping = iterations, damping
+        self.iterations, self.damping, self.unary_prior = iterations, damping, unary_prior
         self.context = Attention(dimensions, context_words)
         self.C = nn.Parameter(torch.ones(dimensions))
         self.combiner = Combiner(2, dropout=0, max_norm=max_norm)
@@ -51,6 +52,8 @@ class Linker(NeuralLinker):
         x, real = lookup(data.entities, data.candidates[batch.rows]), data.real[batch.rows]
         n, slots, _ = x.shape
         psi = self.context(x, real, data.words, batch.attended["context"])
+        # Ours, and off by default: the prior tells each mention what its neighbours likely are.
+        psi = psi + self.unary_prior * data.log_prior[batch.rows]
         senders = (x * self.C * (2 / max(n - 1, 1))).flatten(0, 1)
         phi = (senders @ x.transpose(0, 1).flatten(0, 1).T).view(n, slots, slots, n)
         beliefs = propagate(psi, phi, real, self.iterations, self.damping)

@@ -90,14 +90,18 @@ def train(
     model: dict[str, Any],
     epochs: int,
     rate: float,
-    final_rate: float,
+    attention_rate: float,
+    decay: float,
     evaluate_every: int,
     patience: int,
     percent: int = 100,
     seed: int = 0,
     device: str = "cpu",
 ) -> StoredLinker:
-    """Train on a share of the training documents, and keep the best weights on validation."""
+    """Train on a share of the training documents, and keep the best weights on validation.
+
+    `rate` is the combiner's. Both rates fall to `decay` times their value by the last epoch.
+    """
     rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
     data = Tensors(workload, choose_device(device))
@@ -115,12 +119,15 @@ def train(
         if workload.doc[rows[0]] in chosen and (workload.gold[rows] >= 0).any()
     ]
     gold = workload.gold[workload.split == VALIDATION]
-    optimiser = torch.optim.Adam(linker.parameters(), fused=True)
+    inner = [p for name, p in linker.named_parameters() if not name.startswith("combiner")]
+    groups = [{"params": linker.combiner.parameters()}, {"params": inner, "lr": attention_rate}]
+    optimiser = torch.optim.Adam(groups, rate, fused=True)  # type: ignore[arg-type]
+    schedule = torch.optim.lr_scheduler.ExponentialLR(optimiser, decay ** (1 / max(epochs - 1, 1)))
     best, best_right, waited, slots = {}, -1, 0, None
-    for epoch, epoch_rate in enumerate(np.geomspace(rate, final_rate, epochs), 1):
-        optimiser.param_groups[0]["lr"] = float(epoch_rate)
+    for epoch in range(1, epochs + 1):
         shuffled = [documents[n] for n in rng.permutation(len(documents))]
         loss = train_epoch(linker, data, shuffled, optimiser)
+        schedule.step()
         if epoch % evaluate_every and epoch < epochs:
             continue
         slots = decode(linker, data, VALIDATION, slots)[0].slot

@@ -64,7 +64,8 @@ def search(
     correct: np.ndarray,
     *,
     depth: int,
-    max_gini: float,
+    match_gini: float,
+    non_match_gini: float,
     min_support: int,
     class_weight: float,
 ) -> dict[Region, tuple[int, int]]:
@@ -80,6 +81,7 @@ def search(
             for is_left, (size, matches) in ((True, sides[:2]), (False, sides[2:])):
                 bound = metric + width * is_left
                 child = (*region[:bound], cut + 1, *region[bound + 1 :])
+                max_gini = match_gini if 2 * matches > size else non_match_gini
                 if 2 * matches * (size - matches) < max_gini * size**2:
                     pure[child] = (size, matches)
                 elif levels - 1 > searched.get(child, 0):
@@ -89,17 +91,24 @@ def search(
     return pure
 
 
-def _outermost(regions: list[Region]) -> list[Region]:
-    """Without the regions that lie inside an earlier one."""
-    bounds = np.array(regions, np.int8).reshape(len(regions), 2, -1) * np.int8([[-1], [1]])
-    bounds = bounds.reshape(len(regions), -1)
-    kept, count = np.empty_like(bounds), 0
-    found = []
-    for region, own in zip(regions, bounds, strict=True):
-        if not (kept[:count] >= own).all(1).any():
-            kept[count], count = own, count + 1
-            found.append(region)
-    return found
+@njit(cache=True)
+def _outermost(bounds: np.ndarray) -> np.ndarray:
+    """The indices of the regions that lie inside no earlier one."""
+    kept, count, width = np.empty(len(bounds), np.int64), 0, bounds.shape[1] // 2
+    for own in range(len(bounds)):
+        inside = False
+        for other in kept[:count]:
+            inside = True
+            for low in range(width):
+                high = low + width
+                if bounds[own, low] < bounds[other, low] or bounds[own, high] > bounds[other, high]:
+                    inside = False
+                    break
+            if inside:
+                break
+        kept[count] = own
+        count += not inside
+    return kept[:count]
 
 
 def _distinct(
@@ -142,7 +151,8 @@ def mine(
     for match in (True, False):
         regions = [region for region, (size, hits) in pure.items() if (2 * hits > size) == match]
         regions.sort(key=lambda region: (-pure[region][0], region))
-        rules = [rule(region) for region in (_outermost(regions) if regions else [])]
+        bounds = np.array(regions, np.int8).reshape(-1, 2 * len(names))
+        rules = [rule(regions[index]) for index in _outermost(bounds)]
         classes.append(_distinct(rules, train.metrics, max_rules, max_overlap))
     # A class with fewer than its half leaves the room to the other.
     matches, others = classes

@@ -1,0 +1,55 @@
+"""Boosted trees on the paper's metrics, their gaps to the runner-up, confidence and popularity."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from kbrisk.risk.attach import coherence
+from kbrisk.risk.calibration import fit_temperature
+from kbrisk.risk.pairs import Pairs
+from kbrisk.risk.scorer import RiskScorer, checkpoints
+from kbrisk.risk.trees import fit_trees, log_odds
+
+
+@dataclass(kw_only=True)
+class Scorer(RiskScorer):
+    trees: int = 400
+    leaves: int = 8
+    min_leaf: int = 20
+    rate: float = 0.04
+    training_predictions: bool = False  # also learn from errors on the linker's training set
+
+    def _inputs(self, pairs: Pairs) -> np.ndarray:
+        paper = [name for name, group in pairs.groups.items() if group not in ("string", "extra")]
+        columns = {name: pairs.metrics[name] for name in [*paper, "log_links"]}
+        columns["coherence"] = coherence(pairs, pairs.predicted)  # never from gold
+        columns |= {"score": pairs.score, "confidence": pairs.probability(self.temperature_)}
+        # The linker's second choice; a lone candidate has none.
+        second = np.flatnonzero(~pairs.predicted)
+        second = second[np.lexsort((-pairs.score[second], pairs.mention[second]))]
+        contested, first = np.unique(pairs.mention[second], return_index=True)
+        values = np.column_stack(list(columns.values()))
+        gaps = np.full((len(pairs), values.shape[1]), np.nan)
+        gaps[contested] = values[pairs.choice[contested]] - values[second[first]]
+        return np.column_stack([values[pairs.choice], gaps, pairs.sizes])
+
+    def stages(self, train: Pairs, validation: Pairs) -> Iterator[dict[str, Any]]:
+        self.temperature_ = fit_temperature(validation)
+        parts = [validation, train] if self.training_predictions else [validation]
+        self.model_ = fit_trees(
+            np.vstack([self._inputs(part) for part in parts]),
+            np.concatenate([part.wrong for part in parts]),
+            trees=self.trees,
+            leaves=self.leaves,
+            min_leaf=self.min_leaf,
+            rate=self.rate,
+            seed=self.seed,
+        )
+        for self.used_ in sorted(n for n in checkpoints(self.trees) if 10 * n >= self.trees):
+            yield {"trees": self.used_}
+
+    def score(self, pairs: Pairs) -> np.ndarray:
+        return expit(log_odds(self.model_, self._inputs(pairs), self.used_))

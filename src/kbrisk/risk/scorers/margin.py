@@ -1,0 +1,16 @@
+"""The gap between the linker's two best scores, negated."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kbrisk.risk.pairs import Pairs
+from kbrisk.risk.scorer import RiskScorer
+
+
+@dataclass(kw_only=True)
+class Scorer(RiskScorer):
+    def score(self, pairs: Pairs) -> np.ndarray:
+        gap = (pairs.score - pairs.best_rival(pairs.score))[pairs.choice].astype(float)
+        # The squashing keeps the order, and gives a lone candidate, whose gap is infinite, 0.
+        return np.nan_to_num(1 / (1 + np.abs(gap)))

@@ -1,0 +1,14 @@
+"""The paper's baseline (Hendrycks & Gimpel 2017): one minus the prediction's probability."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kbrisk.risk.pairs import Pairs
+from kbrisk.risk.scorer import RiskScorer
+
+
+@dataclass(kw_only=True)
+class Scorer(RiskScorer):
+    def score(self, pairs: Pairs) -> np.ndarray:
+        return 1 - pairs.probability()[pairs.choice]

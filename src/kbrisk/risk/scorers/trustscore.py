@@ -1,0 +1,30 @@
+"""TrustScore (Jiang et al. 2018), with matching and non-matching pairs as its two classes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.neighbors import NearestNeighbors
+
+from kbrisk.risk.pairs import Pairs
+from kbrisk.risk.scorer import RiskScorer
+
+
+@dataclass(kw_only=True)
+class Scorer(RiskScorer):
+    neighbour: int = 2  # the official code measures to the second nearest
+
+    def stages(self, train: Pairs, validation: Pairs) -> Iterator[dict[str, Any]]:
+        self.matches_, self.others_ = train.features[train.correct], train.features[~train.correct]
+        yield {}
+
+    def _distance(self, known: np.ndarray, points: np.ndarray) -> np.ndarray:
+        if not len(known) or not len(points):
+            return np.ones(len(points))
+        search = NearestNeighbors(n_neighbors=min(self.neighbour, len(known)), algorithm="brute")
+        return search.fit(known).kneighbors(points)[0][:, -1]
+
+    def score(self, pairs: Pairs) -> np.ndarray:
+        points = pairs.features[pairs.choice]
+        return -self._distance(self.others_, points) / (self._distance(self.matches_, points) + 1e-12)
