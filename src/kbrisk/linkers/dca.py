@@ -69,8 +69,7 @@ class Linker(NeuralLinker):
             first, guess = first + int(changed[0]) + 1, scores.argmax(1)
             for name, kept in self._dynamic(data, rows, guess, first).items():
                 batch.attended[name][first:] = kept
-            rest = Batch(rows[first:], {name: k[first:] for name, k in batch.attended.items()})
-            scores[first:], hidden[first:] = self(data, rest)
+            scores[first:], hidden[first:] = self(data, batch.take(slice(first, None)))
         return batch, scores, hidden
 
     def forward(self, data: Tensors, batch: Batch) -> tuple[Tensor, Tensor]:

@@ -18,6 +18,14 @@ class Batch(NamedTuple):
     rows: Tensor
     attended: dict[str, Tensor]  # for each attention, the rows of the vectors that it keeps
 
+    def take(self, which: Tensor | slice) -> "Batch":
+        return Batch(self.rows[which], {name: kept[which] for name, kept in self.attended.items()})
+
+    @staticmethod
+    def joined(batches: list["Batch"]) -> "Batch":
+        attended = {n: torch.cat([b.attended[n] for b in batches]) for n in batches[0].attended}
+        return Batch(torch.cat([batch.rows for batch in batches]), attended)
+
 
 class Tensors:
     """A workload on a device. Entity 0 and word 0 are the unknown vector, which is zero."""

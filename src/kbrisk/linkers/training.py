@@ -16,7 +16,7 @@ from kbrisk.errors import InputError
 from kbrisk.linkers.layers import Batch, NeuralLinker, Tensors, hinge_loss
 from kbrisk.linkers.workload import Predictions, Workload
 from kbrisk.progress import progress
-from kbrisk.store import Record, header
+from kbrisk.store import Record, header, save_state
 
 log = logging.getLogger(__name__)
 
@@ -141,19 +141,22 @@ def train(
     return StoredLinker(module, model, {n: w.cpu().numpy() for n, w in best.items()}, chosen)
 
 
-def train_linker(workload: Path, module: str, settings: dict[str, Any], out: Path) -> None:
-    train(Workload.load(workload), module, **settings).save(out, [workload])
+def train_linker(workload: Path, settings: dict[str, Any], out: Path) -> None:
+    train(Workload.load(workload), **settings).save(out, [workload])
 
 
-def predict(
-    linker: Path, source: Path, workloads: list[Path], test_only: bool, device: str, out: list[Path]
-) -> None:
-    stored, where = StoredLinker.load(linker), choose_device(device)
-    for workload, path in zip(workloads, out, strict=True):
-        if header(workload)["parents"] != header(source)["parents"]:
-            raise InputError(f"{workload}: made from another knowledge base than {source}.")
-        split = TEST if test_only or workload != source else None
-        found, _ = decode(stored.on(where), Tensors(Workload.load(workload), where), split)
-        if test_only:  # only F1 is wanted
-            found.features = found.features[:, :0]
-        found.save(path, [workload, linker])
+def predict(linker: Path, source: Path, workload: Path, device: str, out: Path) -> None:
+    if header(workload)["parents"] != header(source)["parents"]:
+        raise InputError(f"{workload}: made from another knowledge base than {source}. Rebuild it.")
+    where = choose_device(device)
+    data = Tensors(Workload.load(workload), where)
+    found, _ = decode(StoredLinker.load(linker).on(where), data, None if workload == source else TEST)
+    found.save(out, [workload, linker])
+
+
+def link_tests(linker: Path, workloads: list[Path], device: str, out: Path) -> None:
+    """Store the slot chosen for each test mention of each data set."""
+    where = choose_device(device)
+    model = StoredLinker.load(linker).on(where)
+    slots = {p.stem: decode(model, Tensors(Workload.load(p), where), TEST)[0].slot for p in workloads}
+    save_state(out, "links", {"slots": slots}, [linker])

@@ -73,16 +73,14 @@ def _load(evidence: Path, predictions: Path) -> Pairs:
     return with_output(Pairs.load(evidence), Predictions.load(predictions))
 
 
-def attach(
-    evidence: Path,
-    predictions: Path,
-    source_evidence: Path,
-    source_predictions: Path,
-    labelled: bool,
-    out: Path,
+def attach_labelled(source_evidence: Path, source_predictions: Path, out: Path) -> None:
+    pairs = _load(source_evidence, source_predictions)
+    labelled = with_linker_metrics(pairs.select(pairs.split != TEST), class_centres(pairs.part(TRAIN)))
+    labelled.save(out, [source_predictions])
+
+
+def attach_test(
+    source_evidence: Path, source_predictions: Path, evidence: Path, predictions: Path, out: Path
 ) -> None:
-    """Store the source's training and validation pairs, or a target's test pairs."""
     centres = class_centres(_load(source_evidence, source_predictions).part(TRAIN))
-    pairs = _load(evidence, predictions)
-    pairs = pairs.select((pairs.split != TEST) == labelled)
-    with_linker_metrics(pairs, centres).save(out, [predictions])
+    with_linker_metrics(_load(evidence, predictions).part(TEST), centres).save(out, [predictions])

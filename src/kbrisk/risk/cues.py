@@ -4,7 +4,7 @@ Each cue belongs to an idea, which an ablation can switch off, and to a subject,
 in a reason.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +14,6 @@ from kbrisk.kb.words import unit
 from kbrisk.risk.attach import coherence
 from kbrisk.risk.evidence import dense_dots
 from kbrisk.risk.pairs import Pairs
-
-IDEAS = ("gaps", "confidence", "fit", "evidence", "document")
 
 _SUBJECTS = {
     "confidence": ["pos_class_dist", "neg_class_dist"],
@@ -115,7 +113,7 @@ def _own_cues(pairs: Pairs, temperature: float) -> Iterator[Cue]:
     yield from _document_cues(pairs, confidence)
 
 
-def cues(pairs: Pairs, temperature: float, ideas: list[str]) -> Iterator[Cue]:
+def cues(pairs: Pairs, temperature: float, ideas: Sequence[str]) -> Iterator[Cue]:
     """One value a pair for each cue of the chosen ideas; NaN where it does not apply."""
     for cue in _own_cues(pairs, temperature):
         if cue.idea is None or cue.idea in ideas:

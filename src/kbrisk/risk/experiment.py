@@ -78,14 +78,15 @@ def fit(
     scorer = make_scorer(kind, seed=seed, **chosen(settings, tuning), **_rules(rules))
     start = time.process_time()
     scorer.fit(labelled.part(TRAIN), labelled.part(VALIDATION)).save(out, (pairs,))
-    save_json(timing, "timing", {"seconds": time.process_time() - start})
+    cost = {"seconds": time.process_time() - start, "rules": len(scorer.rules)}
+    save_json(timing, "timing", cost)
 
 
-def score(models: list[Path], pairs: list[Path], targets: list[str], out: Path) -> None:
+def score(models: list[Path], pairs: list[Path], out: Path) -> None:
     """Store each target's risks, by seed and mention."""
-    data = dict(zip(targets, map(Pairs.load, pairs), strict=True))
+    data = {path.stem: Pairs.load(path) for path in pairs}
     risks = defaultdict(list)
     for scorer in map(load_scorer, models):
         for target, own in data.items():
             risks[target].append(scorer.score(own) if len(own) else np.zeros(0))
-    save_state(out, "risks", {target: np.array(rows) for target, rows in risks.items()})
+    save_state(out, "risks", {"risks": {target: np.array(rows) for target, rows in risks.items()}})

@@ -10,14 +10,14 @@ Each is a sum over cues, so a risk splits exactly into the parts that reasons re
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from kbrisk.risk.calibration import fit_temperature
-from kbrisk.risk.cues import IDEAS, cues
+from kbrisk.risk.cues import cues
 from kbrisk.risk.pairs import Pairs
 from kbrisk.risk.scorer import RiskScorer
 from kbrisk.risk.trees import contributions, fit_trees, log_odds
@@ -28,8 +28,8 @@ _EASY_SHARE = 0.2  # of the wrong candidates that the linker passed over, those 
 
 @dataclass(kw_only=True)
 class Scorer(RiskScorer):
-    ideas: list[str] = field(default_factory=lambda: list(IDEAS))
-    members: list[str] = field(default_factory=lambda: ["errors", "candidates", "linear"])
+    ideas: list[Literal["gaps", "confidence", "fit", "evidence", "document"]] = field(default_factory=lambda: ["gaps", "confidence", "fit", "evidence", "document"])
+    members: list[Literal["errors", "candidates", "linear"]] = field(default_factory=lambda: ["errors", "candidates", "linear"])
     training_predictions: bool = True  # also learn from the linker's training set
     trees: int = 200
     leaves: int = 12

@@ -1,0 +1,52 @@
+"""KBRisk (Nafa et al. 2024), from a Wikipedia dump to every table and figure."""
+
+import re
+import sys
+import time
+from importlib.metadata import version
+from pathlib import Path
+
+sys.path.insert(0, str(Path(str(workflow.current_basedir), "workflow")))
+
+from planning import targets
+from planning.settings import LINKER_MODULES
+from planning.source import ROOT, code, text_hash
+from planning.study import Study, needs
+
+STARTED = time.time()
+study = Study(config, workflow.configfiles)
+settings = study.config
+
+
+report: "workflow/report/workflow.rst"
+
+
+include: "rules/common.smk"
+include: "rules/data.smk"
+include: "rules/corpus.smk"
+include: "rules/kb.smk"
+include: "rules/linkers.smk"
+include: "rules/risk.smk"
+include: "rules/adaptation.smk"
+include: "rules/tables.smk"
+include: "rules/audit.smk"
+include: "rules/publish.smk"
+include: "rules/speed.smk"
+
+
+rule all:
+    """The whole paper, and a model for new text."""
+    default_target: True
+    input:
+        [f"results/{name}" for name in PUBLISHED],
+        expand(rules.scores.output.out, source=study.sources, dataset=study.targets),
+        rules.model.output,
+        rules.export_vectors.output,
+
+
+onstart:
+    targets.clear_copies(study.name)
+
+
+onsuccess:
+    print(targets.closing_words(study.name, STARTED), end="")

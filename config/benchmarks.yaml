@@ -1,0 +1,56 @@
+# The six benchmarks and a sample of Wikipedia, from a folder: --config data_dir=FOLDER.
+# docs/data.md shows the folder's layout. Sizes suit two cores.
+study: benchmarks
+seeds: 20
+fewer_seeds: {table3: 5, table4: 5, plus_ablation: 1, covariance: 5, rule_curve: 2, risk_by_linker: 3, adaptation: 3}
+
+dump: {files: ["wikipedia/*.bz2"], shards: 8}
+datasets:
+  - name: aida
+    label: AIDA-CoNLL
+    format: aida
+    paths: [aida/aida_train.txt, aida/testa_testb_aggregate_original]
+    types: dca/doc2type.pkl
+    splits: given
+  - name: wiki
+    label: WIKI
+    format: wned
+    paths: [wned/wikipedia/wikipedia.xml]
+    splits: [0.6, 0.2, 0.2]
+    wikipedia_pages: true
+  - name: clueweb
+    label: CLUEWEB
+    format: wned
+    paths: [wned/clueweb/clueweb.xml]
+    types: dca/type/wned-clueweb.json
+    splits: [0.6, 0.2, 0.2]
+  - {name: msnbc, label: MSNBC, format: wned, paths: [wned/msnbc/msnbc.xml], types: dca/type/wned-msnbc.json, splits: test}
+  - {name: aquaint, label: AQUAINT, format: wned, paths: [wned/aquaint/aquaint.xml], types: dca/type/wned-aquaint.json, splits: test}
+  - {name: ace2004, label: ACE2004, format: wned, paths: [wned/ace2004/ace2004.xml], types: dca/type/wned-ace2004.json, splits: test}
+relatedness: {format: kore, paths: [KORE.txt]}
+audit:
+  sets:
+    - {name: clueweb, path: predictions/dense-clueweb.jsonl.gz}
+    - {name: wiki, path: predictions/dense-wiki.jsonl.gz}
+
+# A sample lacks most pages, and its redirects were inferred from the benchmarks' gold entities.
+# With a full dump, set these two the other way.
+catalogue: {red_links: true}
+prior: {aliases: [aliases.tsv.gz], redirects_as_aliases: false}
+entity_types: [entity-types.tsv.gz]
+
+word_vectors: {dimensions: 128}
+lda: {entities: 20000}
+perplexity: {topics: [25, 50, 100, 200, 300], entities: 10000}
+
+# Few epochs at high rates, chosen on AIDA-A.
+linkers:
+  dca: {epochs: 8, rate: 3.0e-3, attention_rate: 0.1, decay: 0.03, evaluate_every: 2}
+  local: {epochs: 8, rate: 3.0e-3, attention_rate: 0.1, decay: 0.03, evaluate_every: 2}
+  global: {epochs: 8, rate: 3.0e-3, attention_rate: 0.03, decay: 0.03, evaluate_every: 2}
+
+rules: {max_rules: 600, depth: 3}
+scorers:
+  - {name: confidnet, settings: {epochs: 4}}
+adaptation:
+  recipe: {refresh: 10}

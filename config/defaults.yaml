@@ -1,0 +1,159 @@
+# The papers' settings. A study's file, and then yours, are merged over these.
+# config/README.md explains the keys.
+
+data_dir: "."
+seeds: 20
+fewer_seeds: {}
+linker_seeds: 5
+split_seed: 0
+folds: 3
+bootstrap: 10000
+device: auto
+linker: dca
+
+datasets: []
+more_datasets: []
+
+dump:
+  files: []
+  wiki: enwiki
+  date: null
+  layout: content
+  mirror: https://dumps.wikimedia.org
+  contact: null
+  shards: 8
+
+archives:
+  dca:
+    url: https://drive.usercontent.google.com/download?id=1MfjzjZH_KKsXshtepzSBwkvjabdEytzh&export=download&confirm=t
+  deep_ed:
+    url: https://drive.usercontent.google.com/download?id=0Bx8d3azIm_ZcbHMtVmRVc1o5TWM&export=download&confirm=t
+
+catalogue: {red_links: false, min_word_count: 5, max_words: 1000000}
+prior: {aliases: [], redirects_as_aliases: true}
+entity_types: []
+word_vectors:
+  published: false
+  file: null
+  format: word2vec
+  max_words: 1000000
+  dimensions: 300
+  epochs: 2
+  min_count: 10
+  max_tokens: 300000000
+  workers: 1
+entity_vectors: {steps: 40, rate: 0.3}
+vocabulary: {window: 256, size: 20000, max_share: 0.1}
+lda: {topics: 200, entities: 100000, passes: 2}
+perplexity: {topics: [25, 50, 100, 150, 200, 300], entities: 100000, passes: 2}
+evidence: {keyword_threshold: 0.1, top_topics: 10}
+candidates: {top: 50, keep: 8, by_context: 4}
+
+linkers:
+  dca: {model: {}, epochs: 500, rate: 2.0e-4, attention_rate: 2.0e-4, decay: 0.5, evaluate_every: 5, patience: 20}
+  local: {model: {}, epochs: 400, rate: 1.0e-4, attention_rate: 1.0e-4, decay: 0.1, evaluate_every: 5, patience: 20}
+  global: {model: {}, epochs: 400, rate: 1.0e-4, attention_rate: 1.0e-4, decay: 0.1, evaluate_every: 5, patience: 20}
+
+rules:
+  max_rules: 2300
+  depth: 4
+  min_support: 50
+  match_gini: 0.4
+  non_match_gini: 0.05
+  class_weight: 1000
+  max_overlap: 0.8
+rule_sets:
+  all: {metrics: [emb, edit, rep, kb]}
+  emb: {metrics: [emb, edit]}
+  emb_rep: {metrics: [emb, edit, rep]}
+  strings: {metrics: [string, edit]}
+
+scorers:
+  # The paper's methods.
+  - {name: baseline, label: Baseline, kind: softmax, deterministic: true}
+  - name: confidnet
+    label: ConfidNet
+    kind: confidnet
+    grid: [{rate: 1.0e-4}, {rate: 1.0e-3}, {rate: 1.0e-4, calibrated: true}, {rate: 1.0e-3, calibrated: true}]
+  - {name: trustscore, label: TrustScore, kind: trustscore, deterministic: true}
+  - name: learnrisk
+    label: LearnRisk
+    kind: kbrisk
+    rules: strings
+    settings: {attention: false, covariance: diagonal, measure: var, loss: pair}
+    grid: [{loss: pair}, {loss: aggregate}, {loss: pair, rate: 0.03}, {loss: aggregate, rate: 0.03}]
+  - {name: kbrisk, label: KBRisk, kind: kbrisk, rules: all}
+
+  # Ours.
+  - name: kbrisk_tuned
+    label: KBRisk tuned
+    like: kbrisk
+    settings: {epochs: 40}
+    grid:
+      - {rate: 0.1, covariance_rate: 0.003}
+      - {rate: 0.1, covariance_rate: 0.02}
+      - {rate: 0.03, covariance_rate: 0.003}
+      - {rate: 0.3, covariance_rate: 0.01}
+  - name: temperature
+    label: Temperature
+    kind: temperature
+    deterministic: true
+    grid: [{factor: 1}, {factor: 0.5}, {factor: 2}, {factor: 4}]
+  - {name: margin, label: Margin, kind: margin, deterministic: true}
+  - name: boosted
+    label: Boosted trees
+    kind: boosted
+    grid:
+      - {leaves: 8}
+      - {leaves: 4}
+      - {leaves: 8, training_predictions: true}
+      - {leaves: 24, training_predictions: true}
+  - {name: kbrisk_plus, label: KBRisk+, kind: plus}
+
+  # Table 3 adds one component a row, and ends with kbrisk.
+  - name: plain
+    label: LearnRisk
+    table: table3
+    like: kbrisk
+    settings: {attention: false, covariance: diagonal, measure: var, loss: pair}
+  - {name: with_attention, label: +Att, table: table3, like: plain, settings: {attention: true}}
+  - {name: with_normal, label: +MN, table: table3, like: with_attention, settings: {covariance: full}}
+  - {name: with_cvar, label: +CVaR, table: table3, like: with_normal, settings: {measure: cvar}}
+  - {name: with_aggregate, label: +ALoss, table: table3, like: with_cvar, settings: {loss: aggregate}}
+
+  # Table 4 adds one group of metrics a row, and ends with kbrisk.
+  - {name: emb, label: EMB, table: table4, like: kbrisk, rules: emb}
+  - {name: emb_rep, label: +REP, table: table4, like: kbrisk, rules: emb_rep}
+
+  - {name: low_rank, label: Low rank, table: covariance, like: kbrisk_tuned, settings: {covariance: low_rank}}
+
+  # kbrisk_plus without each of its ideas.
+  - {name: no_gaps, label: No gaps to rivals, table: plus_ablation, like: kbrisk_plus, settings: {ideas: [confidence, fit, evidence, document]}}
+  - {name: no_confidence, label: No calibrated confidence, table: plus_ablation, like: kbrisk_plus, settings: {ideas: [gaps, fit, evidence, document]}}
+  - {name: no_fit, label: No signs that nothing fits, table: plus_ablation, like: kbrisk_plus, settings: {ideas: [gaps, confidence, evidence, document]}}
+  - {name: no_evidence, label: No further evidence, table: plus_ablation, like: kbrisk_plus, settings: {ideas: [gaps, confidence, fit, document]}}
+  - {name: no_document, label: No cues from the document, table: plus_ablation, like: kbrisk_plus, settings: {ideas: [gaps, confidence, fit, evidence]}}
+  - {name: no_training, label: No training-set errors, table: plus_ablation, like: kbrisk_plus, settings: {training_predictions: false}}
+  - {name: no_candidates, label: No model of all candidates, table: plus_ablation, like: kbrisk_plus, settings: {members: [errors, linear]}}
+  - {name: no_linear, label: No linear model, table: plus_ablation, like: kbrisk_plus, settings: {members: [errors, candidates]}}
+  - {name: trees_only, label: Boosted trees on the same inputs, table: plus_ablation, like: kbrisk_plus, settings: {members: [errors]}}
+
+rule_curve: {scorer: kbrisk_tuned, sizes: [100, 300, 600, 1200, 2300], depth: 4}
+risk_by_linker: [baseline, trustscore, kbrisk, kbrisk_tuned, temperature, boosted, kbrisk_plus]
+
+adaptation:
+  scorer: kbrisk
+  percents: [10, 25, 50, 100]
+  recipe: {rate: 1.0e-5, epochs: 10, warm_up: 2, share: 0.05, batch: 32, refresh: 1, fixed: false}
+  grid:
+    - {rate: 1.0e-4}
+    - {rate: 1.0e-3}
+    - {rate: 1.0e-2}
+    - {rate: 1.0e-4, fixed: true}
+    - {rate: 1.0e-3, fixed: true}
+
+examples:
+  mention: World Series
+  entities: [GPS signals, Tony Mitchell (musician), Googleplex, Standard German, FDA (trade union)]
+relatedness: {format: kore, paths: []}
+audit: {sets: [], labels: [200, 400, 800, 1600, 3200], splits: 100, max_error: 0.05}

@@ -1,0 +1,70 @@
+# Adapts the linker to each unlabelled test set (section 5). Every size and seed has its own linker,
+# rules and risk model.
+
+ADAPTER = settings["adaptation"]["scorer"]
+ADAPTATION = {
+    "kind": study.scorers[ADAPTER]["kind"],
+    "settings": study.scorer_settings(ADAPTER),
+    "rule_settings": study.rule_sets.get(study.scorers[ADAPTER]["rules"]),
+    "recipe": settings["adaptation"]["recipe"],
+    "device": settings["device"],
+}
+ADAPTED = expand(
+    f"{RUN}/adapted/{{percent}}-{{seed}}.safetensors",
+    linker=study.linker,
+    source=study.sources,
+    percent=settings["adaptation"]["percents"],
+    seed=range(settings["fewer_seeds"].get("adaptation") or settings["seeds"]),
+)
+
+rule tune_adaptation:
+    """Choose a second recipe on the source's validation documents."""
+    input:
+        linker=f"{RUN}/linkers/100-0.safetensors",
+        workload=f"{WORK}/workloads/{{source}}.safetensors",
+        evidence=f"{WORK}/evidence/{{source}}.safetensors",
+        tuning=lambda w: study.tuning_of(w.linker, w.source, ADAPTER),
+    output:
+        out=f"{RUN}/adapted/tuning.json",
+    log:
+        f"{LOGS}/tune_adaptation/{{linker}}-{{source}}.log",
+    benchmark:
+        f"{COSTS}/tune_adaptation/{{linker}}-{{source}}.tsv"
+    conda:
+        "../envs/torch.yaml"
+    resources:
+        **needs(4000, 120),
+    params:
+        code=lambda w: code("tune_adaptation", study.linker_module(w.linker), study.scorer_module(ADAPTER)),
+        grid=settings["adaptation"]["grid"],
+        **ADAPTATION,
+    script:
+        "../workflow/scripts/tune_adaptation.py"
+
+
+rule adapt:
+    """Adapt with both recipes, on the riskiest mentions and on two controls."""
+    input:
+        linker=f"{RUN}/linkers/{{percent}}-{{seed}}.safetensors",
+        workloads=expand(WORKLOAD, dataset=study.targets),
+        evidence=expand(EVIDENCE, dataset=study.targets),
+        tuned_recipe=f"{RUN}/adapted/tuning.json",
+        tuning=lambda w: study.tuning_of(w.linker, w.source, ADAPTER),
+    output:
+        out=f"{RUN}/adapted/{{percent}}-{{seed}}.safetensors",
+    log:
+        f"{LOGS}/adapt/{{linker}}-{{source}}-{{percent}}-{{seed}}.log",
+    benchmark:
+        f"{COSTS}/adapt/{{linker}}-{{source}}-{{percent}}-{{seed}}.tsv"
+    conda:
+        "../envs/torch.yaml"
+    resources:
+        **needs(4000, 120),
+    params:
+        code=lambda w: code("adapt", study.linker_module(w.linker), study.scorer_module(ADAPTER)),
+        source=lambda w: w.source,
+        seed=lambda w: int(w.seed),
+        **ADAPTATION,
+    script:
+        "../workflow/scripts/adapt.py"
+

@@ -1,0 +1,71 @@
+# Builds model/ for new text, and measures the audit on outside linkers' predictions.
+
+
+
+rule model:
+    """Bundle the first source's linker with a risk model fitted on its validation links."""
+    input:
+        base=f"{OUT}/kb",
+        linker=f"{FIRST}/linkers/100-0.safetensors",
+        documents=DOCUMENTS.format(dataset=study.sources[0]),
+        predictions=f"{FIRST}/predictions/{study.sources[0]}.safetensors",
+    output:
+        out=directory(f"{OUT}/model"),
+        checked=f"{OUT}/example/checked.jsonl",
+        unchecked=f"{OUT}/example/predictions.jsonl",
+    log:
+        f"{LOGS}/model.log",
+    benchmark:
+        f"{COSTS}/model.tsv"
+    conda:
+        "../envs/torch.yaml"
+    resources:
+        **needs(4000, 60),
+    params:
+        code=code("model", study.linker_module(study.linker)),
+        preparation=study.preparation(),
+    script:
+        "../workflow/scripts/model.py"
+
+
+rule audit_trial:
+    """Fit on half of a file's documents, and audit the rest."""
+    input:
+        base=f"{OUT}/kb",
+        predictions=lambda w: study.files.audits[w.name][0],
+    output:
+        out=f"{WORK}/audits/{{name}}.json",
+    log:
+        f"{LOGS}/audit_trial/{{name}}.log",
+    benchmark:
+        f"{COSTS}/audit_trial/{{name}}.tsv"
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(4000, 60),
+    params:
+        code=code("audit_trial"),
+        **study.pick("audit", "labels", "splits", "max_error"),
+    script:
+        "../workflow/scripts/audit_trial.py"
+
+
+rule audit_tables:
+    """Collect the trials."""
+    input:
+        trials=expand(rules.audit_trial.output.out, name=study.files.audits),
+    output:
+        audit=f"{OUT}/audit.csv",
+        audit_curve=f"{OUT}/audit_curve.csv",
+    log:
+        f"{LOGS}/audit_tables.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("audit_tables"),
+        study=study.name,
+    script:
+        "../workflow/scripts/audit_tables.py"
+

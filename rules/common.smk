@@ -1,0 +1,36 @@
+# The paths that several stages share.
+
+OUT = study.out
+WORK = study.work
+LOGS = f"{OUT}/logs"
+COSTS = f"{OUT}/costs"
+KB = f"{WORK}/kb"
+RUN = f"{WORK}/{{linker}}/{{source}}"
+
+DOCUMENTS = f"{WORK}/documents/{{dataset}}.safetensors"
+WORKLOAD = f"{WORK}/workloads/{{dataset}}.safetensors"
+LABELS = f"{WORK}/labels/{{dataset}}.safetensors"
+EVIDENCE = f"{WORK}/evidence/{{dataset}}.safetensors"
+
+LINKING_PARTS = expand(
+    f"{KB}/{{part}}",
+    part=["redirects", "catalogue", "corpus", "prior", "types", "words.safetensors"]
+    + (["published"] if study.files.published else []),
+)
+KB_PARTS = [*LINKING_PARTS, f"{KB}/vocabulary.safetensors", f"{KB}/topics.safetensors"]
+
+OPTIONAL = {"audit": study.files.audits, "deep_ed/relatedness": study.files.relatedness}
+PUBLISHED = targets.files(without=tuple(name for name, data in OPTIONAL.items() if not data))
+REFERENCE = [name for name in PUBLISHED if not name.endswith((".pdf", ".tex"))]
+
+
+wildcard_constraints:
+    dataset="|".join(study.targets),
+    source="|".join(study.sources),
+    linker="|".join(LINKER_MODULES),
+    scorer="|".join(study.scorers),
+    rule_set=r"\w+",
+    shard=r"\d+",
+    seed=r"\d+",
+    percent=r"\d+",
+    topics=r"\d+",

@@ -1,0 +1,132 @@
+# Turns the dump into the tokenised corpus and its link index. Every pass is one job a shard; DuckDB
+# merges the shards out of core.
+
+SHARD = f"{WORK}/shards/{{shard}}"
+
+rule extract:
+    """Parse one shard of the dump into tokens, links and redirects."""
+    input:
+        dump=study.files.dump,
+    output:
+        out=directory(f"{SHARD}/extracted"),
+    log:
+        f"{LOGS}/extract/{{shard}}.log",
+    benchmark:
+        f"{COSTS}/extract/{{shard}}.tsv"
+    conda:
+        "../envs/wiki.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("extract"),
+        shard=lambda w: int(w.shard),
+        shards=len(study.shards),
+    script:
+        "../workflow/scripts/extract.py"
+
+
+rule redirects:
+    """Resolve redirect chains, and find the pages to hold out."""
+    input:
+        shards=expand(rules.extract.output.out, shard=study.shards),
+        held_out=[f"{WORK}/pages/{n}.json" for n, d in study.datasets.items() if d.get("wikipedia_pages")],
+    output:
+        out=directory(f"{KB}/redirects"),
+    log:
+        f"{LOGS}/redirects.log",
+    benchmark:
+        f"{COSTS}/redirects.tsv"
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(4000, 30),
+    params:
+        code=code("redirects"),
+    script:
+        "../workflow/scripts/redirects.py"
+
+
+rule count_shard:
+    """Resolve one shard's links, and count its words and anchors."""
+    input:
+        shard=rules.extract.output.out,
+        redirects=rules.redirects.output.out,
+    output:
+        out=directory(f"{SHARD}/counts"),
+    log:
+        f"{LOGS}/count_shard/{{shard}}.log",
+    benchmark:
+        f"{COSTS}/count_shard/{{shard}}.tsv"
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(4000, 30),
+    params:
+        code=code("count_shard"),
+    script:
+        "../workflow/scripts/count_shard.py"
+
+
+rule catalogue:
+    """Number the words and the entities."""
+    input:
+        counts=expand(rules.count_shard.output.out, shard=study.shards),
+    output:
+        out=directory(f"{KB}/catalogue"),
+    log:
+        f"{LOGS}/catalogue.log",
+    benchmark:
+        f"{COSTS}/catalogue.tsv"
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(4000, 30),
+    params:
+        code=code("catalogue"),
+        **settings["catalogue"],
+    script:
+        "../workflow/scripts/catalogue.py"
+
+
+rule index_shard:
+    """Replace one shard's words and titles by their numbers."""
+    input:
+        shard=rules.extract.output.out,
+        counts=rules.count_shard.output.out,
+        catalogue=rules.catalogue.output.out,
+    output:
+        out=directory(f"{SHARD}/indexed"),
+    log:
+        f"{LOGS}/index_shard/{{shard}}.log",
+    benchmark:
+        f"{COSTS}/index_shard/{{shard}}.tsv"
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(4000, 30),
+    params:
+        code=code("index_shard"),
+    script:
+        "../workflow/scripts/index_shard.py"
+
+
+rule corpus:
+    """Join the shards, and sort the links by target."""
+    input:
+        shards=expand(rules.index_shard.output.out, shard=study.shards),
+        catalogue=rules.catalogue.output.out,
+    output:
+        out=directory(f"{KB}/corpus"),
+    log:
+        f"{LOGS}/corpus.log",
+    benchmark:
+        f"{COSTS}/corpus.tsv"
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(4000, 30),
+    params:
+        code=code("corpus"),
+    script:
+        "../workflow/scripts/corpus.py"
+

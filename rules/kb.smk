@@ -1,0 +1,227 @@
+# Derives the prior, types, word vectors, vocabulary and topics from the corpus, and gathers them in
+# kb/.
+
+
+
+rule prior:
+    """Estimate p(e|m)."""
+    input:
+        counts=rules.catalogue.input.counts,
+        catalogue=f"{KB}/catalogue",
+        redirects=f"{KB}/redirects",
+        aliases=study.files.aliases,
+    output:
+        out=directory(f"{KB}/prior"),
+    log:
+        f"{LOGS}/prior.log",
+    benchmark:
+        f"{COSTS}/prior.tsv"
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(4000, 30),
+    params:
+        code=code("prior"),
+        **study.pick("prior", "redirects_as_aliases"),
+    script:
+        "../workflow/scripts/prior.py"
+
+
+rule entity_types:
+    """Collect the entities' types."""
+    input:
+        files=study.files.entity_types,
+        catalogue=f"{KB}/catalogue",
+        redirects=f"{KB}/redirects",
+    output:
+        out=directory(f"{KB}/types"),
+    log:
+        f"{LOGS}/entity_types.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("entity_types"),
+    script:
+        "../workflow/scripts/entity_types.py"
+
+
+if study.files.published:
+
+    rule published_vectors:
+        """Convert DCA's word vectors, entity vectors and neighbour lists."""
+        input:
+            **study.files.published,
+        output:
+            words_out=f"{KB}/words.safetensors",
+            out=directory(f"{KB}/published"),
+        log:
+            f"{LOGS}/published_vectors.log",
+        conda:
+            "../envs/torch.yaml"
+        resources:
+            **needs(8000, 30),
+        params:
+            code=code("published_vectors"),
+        script:
+            "../workflow/scripts/published_vectors.py"
+
+
+elif study.files.word_vectors:
+
+    rule read_word_vectors:
+        """Read the user's word2vec or GloVe file."""
+        input:
+            file=study.files.word_vectors[0],
+        output:
+            out=f"{KB}/words.safetensors",
+        log:
+            f"{LOGS}/read_word_vectors.log",
+        conda:
+            "../envs/analysis.yaml"
+        resources:
+            **needs(8000, 30),
+        params:
+            code=code("read_word_vectors"),
+            **study.pick("word_vectors", "format", "max_words"),
+        script:
+            "../workflow/scripts/read_word_vectors.py"
+
+
+else:
+
+    rule train_word_vectors:
+        """Train skip-gram vectors on the corpus."""
+        input:
+            corpus=f"{KB}/corpus",
+            catalogue=f"{KB}/catalogue",
+        output:
+            out=f"{KB}/words.safetensors",
+        log:
+            f"{LOGS}/train_word_vectors.log",
+        benchmark:
+            f"{COSTS}/train_word_vectors.tsv"
+        priority: 10  # the longest job
+        threads: settings["word_vectors"]["workers"]
+        conda:
+            "../envs/analysis.yaml"
+        resources:
+            **needs(4000, 120),
+        params:
+            code=code("train_word_vectors"),
+            **study.pick("word_vectors", "dimensions", "epochs", "min_count", "max_tokens"),
+        script:
+            "../workflow/scripts/train_word_vectors.py"
+
+
+rule word_frequencies:
+    """Count the words in the link windows of a share of the entities."""
+    input:
+        corpus=f"{KB}/corpus",
+        catalogue=f"{KB}/catalogue",
+    output:
+        out=f"{SHARD}/frequencies.safetensors",
+    log:
+        f"{LOGS}/word_frequencies/{{shard}}.log",
+    benchmark:
+        f"{COSTS}/word_frequencies/{{shard}}.tsv"
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("word_frequencies"),
+        window=settings["vocabulary"]["window"],
+        shard=lambda w: int(w.shard),
+        shards=len(study.shards),
+    script:
+        "../workflow/scripts/word_frequencies.py"
+
+
+rule vocabulary:
+    """Choose the vocabulary V, and compute its IDF."""
+    input:
+        frequencies=expand(rules.word_frequencies.output.out, shard=study.shards),
+        corpus=f"{KB}/corpus",
+        catalogue=f"{KB}/catalogue",
+    output:
+        out=f"{KB}/vocabulary.safetensors",
+    log:
+        f"{LOGS}/vocabulary.log",
+    benchmark:
+        f"{COSTS}/vocabulary.tsv"
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("vocabulary"),
+        **settings["vocabulary"],
+    script:
+        "../workflow/scripts/vocabulary.py"
+
+
+rule topics:
+    """Fit LDA on a sample of the entities."""
+    input:
+        corpus=f"{KB}/corpus",
+        vocabulary=f"{KB}/vocabulary.safetensors",
+    output:
+        out=f"{KB}/topics.safetensors",
+    log:
+        f"{LOGS}/topics.log",
+    benchmark:
+        f"{COSTS}/topics.tsv"
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("topics"),
+        **settings["lda"],
+    script:
+        "../workflow/scripts/topics.py"
+
+
+rule perplexity:
+    """Measure LDA's held-out perplexity for one number of topics."""
+    input:
+        corpus=f"{KB}/corpus",
+        vocabulary=f"{KB}/vocabulary.safetensors",
+    output:
+        out=f"{WORK}/perplexity/{{topics}}.json",
+    log:
+        f"{LOGS}/perplexity/{{topics}}.log",
+    benchmark:
+        f"{COSTS}/perplexity/{{topics}}.tsv"
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("perplexity"),
+        topics=lambda w: int(w.topics),
+        **study.pick("perplexity", "entities", "passes"),
+    script:
+        "../workflow/scripts/perplexity.py"
+
+
+rule knowledge_base:
+    """Gather the parts in one folder that can be copied elsewhere."""
+    input:
+        parts=KB_PARTS,
+    output:
+        out=directory(f"{OUT}/kb"),
+    log:
+        f"{LOGS}/knowledge_base.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("knowledge_base"),
+        **settings["evidence"],
+    script:
+        "../workflow/scripts/knowledge_base.py"
+

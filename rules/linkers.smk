@@ -1,0 +1,136 @@
+# Finds candidates and their vectors for each data set, trains the linkers, and stores their output.
+
+
+
+rule workload:
+    """Find candidates, train their vectors, and pre-rank them. Labels are stored apart."""
+    input:
+        LINKING_PARTS,
+        documents=DOCUMENTS,
+    output:
+        workload=WORKLOAD,
+        labels=LABELS,
+    log:
+        f"{LOGS}/workload/{{dataset}}.log",
+    benchmark:
+        f"{COSTS}/workload/{{dataset}}.tsv"
+    conda:
+        "../envs/torch.yaml"
+    resources:
+        **needs(4000, 60),
+    params:
+        code=code("workload"),
+        kb=lambda w: KB,
+        settings=lambda w: study.preparation(w.dataset),
+    script:
+        "../workflow/scripts/workload.py"
+
+
+rule train_linker:
+    """Train a linker on a percentage of a source's training documents."""
+    input:
+        workload=f"{WORK}/workloads/{{source}}.safetensors",
+    output:
+        out=f"{RUN}/linkers/{{percent}}-{{seed}}.safetensors",
+    log:
+        f"{LOGS}/train_linker/{{linker}}-{{source}}-{{percent}}-{{seed}}.log",
+    benchmark:
+        f"{COSTS}/train_linker/{{linker}}-{{source}}-{{percent}}-{{seed}}.tsv"
+    priority: 5
+    conda:
+        "../envs/torch.yaml"
+    resources:
+        **needs(4000, 240),
+    params:
+        code=lambda w: code("train_linker", study.linker_module(w.linker)),
+        settings=lambda w: study.training(w.linker, w.percent, w.seed),
+    script:
+        "../workflow/scripts/train_linker.py"
+
+
+rule predict:
+    """Store the linker's output on a source's every split, or on a target's test split."""
+    input:
+        linker=f"{RUN}/linkers/100-0.safetensors",
+        source=f"{WORK}/workloads/{{source}}.safetensors",
+        workload=WORKLOAD,
+    output:
+        out=f"{RUN}/predictions/{{dataset}}.safetensors",
+    log:
+        f"{LOGS}/predict/{{linker}}-{{source}}-{{dataset}}.log",
+    benchmark:
+        f"{COSTS}/predict/{{linker}}-{{source}}-{{dataset}}.tsv"
+    conda:
+        "../envs/torch.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=lambda w: code("predict", study.linker_module(w.linker)),
+        device=settings["device"],
+    script:
+        "../workflow/scripts/predict.py"
+
+
+rule link_tests:
+    """Link every test set, for F1."""
+    input:
+        linker=f"{RUN}/linkers/100-{{seed}}.safetensors",
+        workloads=expand(WORKLOAD, dataset=study.targets),
+    output:
+        out=f"{RUN}/links/{{seed}}.safetensors",
+    log:
+        f"{LOGS}/link_tests/{{linker}}-{{source}}-{{seed}}.log",
+    conda:
+        "../envs/torch.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=lambda w: code("link_tests", study.linker_module(w.linker)),
+        device=settings["device"],
+    script:
+        "../workflow/scripts/link_tests.py"
+
+
+rule export_vectors:
+    """Write the vectors of all candidates in word2vec's text format."""
+    input:
+        workloads=expand(WORKLOAD, dataset=study.targets),
+    output:
+        out=f"{OUT}/entity_vectors.txt",
+    log:
+        f"{LOGS}/export_vectors.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("export_vectors"),
+    script:
+        "../workflow/scripts/export_vectors.py"
+
+
+rule relatedness:
+    """Score entity relatedness by the link measure, and by two kinds of vectors."""
+    input:
+        LINKING_PARTS,
+        files=study.files.relatedness,
+    output:
+        out=f"{OUT}/deep_ed/relatedness.csv",
+    log:
+        f"{LOGS}/relatedness.log",
+    benchmark:
+        f"{COSTS}/relatedness.tsv"
+    conda:
+        "../envs/torch.yaml"
+    resources:
+        **needs(4000, 60),
+    params:
+        code=code("relatedness"),
+        study=study.name,
+        kb=lambda w: KB,
+        format=settings["relatedness"]["format"],
+        vectors=settings["entity_vectors"],
+        device=settings["device"],
+    script:
+        "../workflow/scripts/relatedness.py"
+

@@ -1,0 +1,117 @@
+# Typesets the tables, draws the figures, records what made them, and copies them.
+
+# Each of these reads the CSV file of its name.
+CURVES = {"fig4": [f"{OUT}/fig4_curves.csv"]}
+
+rule typeset:
+    """A table in the paper's layout, as Markdown and LaTeX."""
+    input:
+        table=f"{OUT}/{{name}}.csv",
+    output:
+        markdown=report(f"{OUT}/{{name}}.md", caption="../workflow/report/caption.rst", category="Tables", labels={"table": "{name}"}),
+        latex=f"{OUT}/{{name}}.tex",
+    log:
+        f"{LOGS}/typeset/{{name}}.log",
+    wildcard_constraints:
+        name="|".join(targets.TABLES),
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("typeset"),
+        caption=lambda w: targets.TABLES[w.name],
+        name=lambda w: w.name,
+        study=study.name,
+        labels=study.labels,
+    script:
+        "../workflow/scripts/typeset.py"
+
+
+rule draw:
+    """A figure, as PNG and PDF."""
+    input:
+        data=lambda w: [f"{OUT}/{w.name}.csv", *CURVES.get(w.name, [])],
+    output:
+        png=report(f"{OUT}/{{name}}.png", caption="../workflow/report/caption.rst", category="Figures", labels={"figure": "{name}"}),
+        pdf=f"{OUT}/{{name}}.pdf",
+    log:
+        f"{LOGS}/draw/{{name}}.log",
+    wildcard_constraints:
+        name="|".join(targets.FIGURES),
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("draw"),
+        caption=lambda w: targets.FIGURES[w.name],
+        name=lambda w: w.name,
+        study=study.name,
+        labels=study.labels,
+    script:
+        "../workflow/scripts/draw.py"
+
+
+rule provenance:
+    """Record the config, the inputs' checksums, the versions and the commit."""
+    input:
+        inputs=sorted({*study.files.local, *study.files.dump, *sum(study.files.archives.values(), [])}),
+        tables=[f"{OUT}/{name}" for name in PUBLISHED if name.endswith(".csv")],
+    output:
+        out=f"{OUT}/provenance.json",
+    log:
+        f"{LOGS}/provenance.log",
+    conda:
+        "../envs/torch.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("provenance"),
+        config=settings,
+        snakemake_version=version("snakemake"),
+    script:
+        "../workflow/scripts/provenance.py"
+
+
+rule copy:
+    """Copy a file of the study in use to the top of results/."""
+    input:
+        targets.choose_study(study.name),
+        lambda w: f"{OUT}/table2.md" if w.name == "table2.csv" else [],
+        originals=[f"{OUT}/{{name}}"],
+    output:
+        copies=["results/{name}"],
+    log:
+        f"{LOGS}/copy/{{name}}.log",
+    wildcard_constraints:
+        name="|".join([*map(re.escape, targets.files()), r"scores/\w+/\w+\.parquet"]),
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("copy"),
+    script:
+        "../workflow/scripts/copy.py"
+
+
+rule reference_results:
+    """Copy the study's tables and figures to docs/results/."""
+    input:
+        originals=[f"{OUT}/{name}" for name in REFERENCE],
+    output:
+        copies=[f"docs/results/{name}" for name in REFERENCE],
+    log:
+        f"{LOGS}/reference_results.log",
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("copy"),
+    script:
+        "../workflow/scripts/copy.py"
+

@@ -1,0 +1,206 @@
+# Measures every mention-candidate pair, mines rules, and tunes, fits, applies and evaluates each
+# scorer. Only the last step reads test labels.
+
+SCORER = f"{RUN}/{{scorer}}"
+LABELLED = f"{RUN}/labelled.safetensors"
+
+rule evidence:
+    """Compute the metrics that need no linker, for every candidate."""
+    input:
+        KB_PARTS,
+        documents=DOCUMENTS,
+        workload=WORKLOAD,
+    output:
+        out=EVIDENCE,
+    log:
+        f"{LOGS}/evidence/{{dataset}}.log",
+    benchmark:
+        f"{COSTS}/evidence/{{dataset}}.tsv"
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(4000, 60),
+    params:
+        code=code("evidence"),
+        kb=lambda w: KB,
+        settings=settings["evidence"],
+    script:
+        "../workflow/scripts/evidence.py"
+
+
+rule labelled_pairs:
+    """Join the linker's output to the evidence, on the training and validation splits."""
+    input:
+        source_evidence=f"{WORK}/evidence/{{source}}.safetensors",
+        source_predictions=f"{RUN}/predictions/{{source}}.safetensors",
+    output:
+        out=LABELLED,
+    log:
+        f"{LOGS}/labelled_pairs/{{linker}}-{{source}}.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("labelled_pairs"),
+    script:
+        "../workflow/scripts/labelled_pairs.py"
+
+
+rule test_pairs:
+    """Join the linker's output to the evidence, on a test split."""
+    input:
+        source_evidence=f"{WORK}/evidence/{{source}}.safetensors",
+        source_predictions=f"{RUN}/predictions/{{source}}.safetensors",
+        evidence=EVIDENCE,
+        predictions=f"{RUN}/predictions/{{dataset}}.safetensors",
+    output:
+        out=f"{RUN}/test/{{dataset}}.safetensors",
+    log:
+        f"{LOGS}/test_pairs/{{linker}}-{{source}}-{{dataset}}.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("test_pairs"),
+    script:
+        "../workflow/scripts/test_pairs.py"
+
+
+rule mine_rules:
+    """Grow one-sided trees on the training pairs."""
+    input:
+        pairs=LABELLED,
+    output:
+        out=f"{RUN}/rules/{{rule_set}}.json",
+    log:
+        f"{LOGS}/mine_rules/{{linker}}-{{source}}-{{rule_set}}.log",
+    benchmark:
+        f"{COSTS}/mine_rules/{{linker}}-{{source}}-{{rule_set}}.tsv"
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("mine_rules"),
+        settings=lambda w: study.rule_sets[w.rule_set],
+    script:
+        "../workflow/scripts/mine_rules.py"
+
+
+rule tune:
+    """Choose a scorer's settings by cross-validation on the validation documents."""
+    input:
+        pairs=LABELLED,
+        rules=lambda w: study.rules_of(w.linker, w.source, w.scorer),
+    output:
+        out=f"{SCORER}/tuning.json",
+    log:
+        f"{LOGS}/tune/{{linker}}-{{source}}-{{scorer}}.log",
+    benchmark:
+        f"{COSTS}/tune/{{linker}}-{{source}}-{{scorer}}.tsv"
+    priority: 2  # twenty jobs wait for it
+    conda:
+        "../envs/torch.yaml"
+    resources:
+        **needs(2000, 240),
+    params:
+        code=lambda w: code("tune", study.scorer_module(w.scorer)),
+        kind=lambda w: study.scorers[w.scorer]["kind"],
+        settings=lambda w: study.scorer_settings(w.scorer),
+        grid=lambda w: study.scorers[w.scorer]["grid"] or [{}],
+        folds=settings["folds"],
+    script:
+        "../workflow/scripts/tune.py"
+
+
+rule fit:
+    """Fit a scorer with one seed."""
+    input:
+        pairs=LABELLED,
+        rules=lambda w: study.rules_of(w.linker, w.source, w.scorer),
+        tuning=lambda w: study.tuning_of(w.linker, w.source, w.scorer),
+    output:
+        out=f"{SCORER}/{{seed}}.safetensors",
+        timing=f"{SCORER}/{{seed}}.timing.json",
+    log:
+        f"{LOGS}/fit/{{linker}}-{{source}}-{{scorer}}-{{seed}}.log",
+    benchmark:
+        f"{COSTS}/fit/{{linker}}-{{source}}-{{scorer}}-{{seed}}.tsv"
+    conda:
+        "../envs/torch.yaml"
+    resources:
+        **needs(2000, 60),
+    params:
+        code=lambda w: code("fit", study.scorer_module(w.scorer)),
+        kind=lambda w: study.scorers[w.scorer]["kind"],
+        settings=lambda w: study.scorer_settings(w.scorer),
+        seed=lambda w: int(w.seed),
+    script:
+        "../workflow/scripts/fit.py"
+
+
+rule score:
+    """Apply every seed's scorer to the test sets."""
+    input:
+        models=lambda w: expand(f"{SCORER}/{{seed}}.safetensors", seed=study.seeds(w.linker, w.scorer), **w),
+        pairs=lambda w: expand(f"{RUN}/test/{{dataset}}.safetensors", dataset=study.scored(**w), **w),
+    output:
+        out=f"{SCORER}/risks.safetensors",
+    log:
+        f"{LOGS}/score/{{linker}}-{{source}}-{{scorer}}.log",
+    benchmark:
+        f"{COSTS}/score/{{linker}}-{{source}}-{{scorer}}.tsv"
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=lambda w: code("score", study.scorer_module(w.scorer)),
+    script:
+        "../workflow/scripts/score.py"
+
+
+rule evaluate:
+    """Compare the risks with the test labels: AUROC, its bootstrap, and the curves."""
+    input:
+        risks=f"{SCORER}/risks.safetensors",
+        predictions=lambda w: expand(f"{RUN}/predictions/{{dataset}}.safetensors", dataset=study.scored(**w), **w),
+        labels=lambda w: expand(LABELS, dataset=study.scored(**w)),
+    output:
+        out=f"{SCORER}/evaluation.safetensors",
+    log:
+        f"{LOGS}/evaluate/{{linker}}-{{source}}-{{scorer}}.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("evaluate"),
+        cell=lambda w: [w.linker, w.source, w.scorer],
+        draws=settings["bootstrap"],
+    script:
+        "../workflow/scripts/evaluate.py"
+
+
+rule scores:
+    """List every test mention's risk by method and seed."""
+    input:
+        risks=expand(f"{WORK}/{study.linker}/{{{{source}}}}/{{m}}/risks.safetensors", m=study.methods("main")),
+        predictions=f"{WORK}/{study.linker}/{{source}}/predictions/{{dataset}}.safetensors",
+        labels=LABELS,
+    output:
+        out=f"{OUT}/scores/{{source}}/{{dataset}}.parquet",
+    log:
+        f"{LOGS}/scores/{{source}}-{{dataset}}.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("scores"),
+        linker=study.linker,
+    script:
+        "../workflow/scripts/scores.py"
+

@@ -1,0 +1,315 @@
+# Writes each table, and the data of each figure, as a tidy CSV file.
+
+MAIN = study.evaluations(study.methods("main"))
+FIRST = f"{WORK}/{study.linker}/{study.sources[0]}"
+TEST_LABELS = expand(LABELS, dataset=study.targets)
+LINKS = [f"{WORK}/{l}/{s}/links/{seed}.safetensors" for l, s, seed in study.linker_seeds()]
+
+rule table2:
+    """AUROC out of distribution."""
+    input:
+        evaluations=MAIN,
+    output:
+        out=f"{OUT}/table2.csv",
+    log:
+        f"{LOGS}/table2.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("table2"),
+        study=study.name,
+    script:
+        "../workflow/scripts/table2.py"
+
+
+rule in_distribution:
+    """AUROC, its t-tests and the ROC curves in distribution."""
+    input:
+        evaluations=MAIN,
+    output:
+        fig4=f"{OUT}/fig4.csv",
+        fig4_curves=f"{OUT}/fig4_curves.csv",
+        table1=f"{OUT}/table1.csv",
+        fig1=f"{OUT}/fig1.csv",
+    log:
+        f"{LOGS}/in_distribution.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("in_distribution"),
+        study=study.name,
+    script:
+        "../workflow/scripts/in_distribution.py"
+
+
+rule selective:
+    """What reviewing the riskiest links achieves."""
+    input:
+        evaluations=MAIN,
+    output:
+        table=f"{OUT}/selective.csv",
+        curves=f"{OUT}/risk_coverage.csv",
+    log:
+        f"{LOGS}/selective.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("selective"),
+        study=study.name,
+    script:
+        "../workflow/scripts/selective.py"
+
+
+rule risk_by_linker:
+    """AUROC on the first source, for each linker."""
+    input:
+        evaluations=[path for linker in LINKER_MODULES for path in study.evaluations([m for m in settings["risk_by_linker"] if m in study.scorers], study.sources[:1], linker)],
+    output:
+        out=f"{OUT}/risk_by_linker.csv",
+    log:
+        f"{LOGS}/risk_by_linker.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("risk_by_linker"),
+        study=study.name,
+    script:
+        "../workflow/scripts/risk_by_linker.py"
+
+
+rule ablation:
+    """AUROC, rule counts and training time of a scorer's variants."""
+    input:
+        unpack(lambda w: study.ablation_inputs(w.table)),
+    output:
+        out=f"{OUT}/{{table,table3|table4|plus_ablation|covariance|rule_curve}}.csv",
+    log:
+        f"{LOGS}/ablation/{{table}}.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("ablation"),
+        study=study.name,
+        table=lambda w: w.table,
+    script:
+        "../workflow/scripts/ablation.py"
+
+
+rule explain:
+    """One mention's risk under LearnRisk and KBRisk."""
+    input:
+        models=[f"{FIRST}/{name}/0.safetensors" for name in ("learnrisk", "kbrisk") if name in study.scorers],
+        pairs=f"{FIRST}/test/{study.sources[0]}.safetensors",
+        labels=LABELS.format(dataset=study.sources[0]),
+    output:
+        table5=f"{OUT}/table5.csv",
+        fig7=f"{OUT}/fig7.csv",
+    log:
+        f"{LOGS}/explain.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("explain"),
+        study=study.name,
+        mention=settings["examples"]["mention"],
+    script:
+        "../workflow/scripts/explain.py"
+
+
+rule entity_evidence:
+    """Some entities' keywords and topics."""
+    input:
+        KB_PARTS,
+    output:
+        out=f"{OUT}/table6.csv",
+    log:
+        f"{LOGS}/entity_evidence.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("entity_evidence"),
+        study=study.name,
+        kb=lambda w: KB,
+        titles=settings["examples"]["entities"],
+        **settings["evidence"],
+    script:
+        "../workflow/scripts/entity_evidence.py"
+
+
+rule coverage:
+    """How many gold entities have evidence."""
+    input:
+        labels=expand(LABELS, dataset=study.sources),
+    output:
+        out=f"{OUT}/table7.csv",
+    log:
+        f"{LOGS}/coverage.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("coverage"),
+        study=study.name,
+    script:
+        "../workflow/scripts/coverage.py"
+
+
+rule perplexity_curve:
+    """Perplexity by number of topics."""
+    input:
+        measured=expand(rules.perplexity.output.out, topics=settings["perplexity"]["topics"]),
+    output:
+        out=f"{OUT}/fig8.csv",
+    log:
+        f"{LOGS}/perplexity_curve.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("perplexity_curve"),
+        study=study.name,
+    script:
+        "../workflow/scripts/perplexity_curve.py"
+
+
+rule tail_curve:
+    """The density, VaR and CVaR of Figure 3."""
+    output:
+        out=f"{OUT}/fig3.csv",
+    log:
+        f"{LOGS}/tail_curve.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("tail_curve"),
+        study=study.name,
+    script:
+        "../workflow/scripts/tail_curve.py"
+
+
+rule rule_graph:
+    """The edges of this workflow's rule graph, up to Figure 5."""
+    output:
+        out=f"{OUT}/fig2.csv",
+    log:
+        f"{LOGS}/rule_graph.log",
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("rule_graph"),
+        study=study.name,
+        python=sys.executable,
+        snakefile=lambda w: str(ROOT / "Snakefile"),
+        shape=[text_hash(*ROOT.glob("rules/*.smk")), study.files.dump, study.files.word_vectors, study.files.published],
+    script:
+        "../workflow/scripts/rule_graph.py"
+
+
+rule linker_table:
+    """F1 of every linker."""
+    input:
+        links=LINKS,
+        labels=TEST_LABELS,
+    output:
+        out=f"{OUT}/linkers.csv",
+    log:
+        f"{LOGS}/linker_table.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("linker_table"),
+        study=study.name,
+    script:
+        "../workflow/scripts/linker_table.py"
+
+
+rule deep_ed_tables:
+    """The poster's tables of F1 and accuracy."""
+    input:
+        links=expand(f"{RUN}/links/{{seed}}.safetensors", linker=["local", "global"], source=study.sources[0], seed=range(settings["linker_seeds"])),
+        labels=TEST_LABELS,
+    output:
+        aida=f"{OUT}/deep_ed/aida.csv",
+        other_sets=f"{OUT}/deep_ed/other_sets.csv",
+        by_frequency=f"{OUT}/deep_ed/by_frequency.csv",
+        by_prior=f"{OUT}/deep_ed/by_prior.csv",
+    log:
+        f"{LOGS}/deep_ed_tables.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("deep_ed_tables"),
+        study=study.name,
+    script:
+        "../workflow/scripts/deep_ed_tables.py"
+
+
+rule adaptation_tables:
+    """F1 before and after adaptation."""
+    input:
+        adapted=ADAPTED,
+        labels=TEST_LABELS,
+    output:
+        fig5=f"{OUT}/fig5.csv",
+        fig6=f"{OUT}/fig6.csv",
+        adaptation=f"{OUT}/adaptation.csv",
+    log:
+        f"{LOGS}/adaptation_tables.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("adaptation_tables"),
+        study=study.name,
+        draws=settings["bootstrap"],
+    script:
+        "../workflow/scripts/adaptation_tables.py"
+
+
+rule claims:
+    """A verdict on each of the paper's claims."""
+    input:
+        evaluations=MAIN + study.evaluations(study.methods("table3") + study.methods("table4")),
+        adapted=ADAPTED,
+        labels=TEST_LABELS,
+    output:
+        out=f"{OUT}/claims.csv",
+    log:
+        f"{LOGS}/claims.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("claims"),
+        study=study.name,
+        draws=settings["bootstrap"],
+    script:
+        "../workflow/scripts/claims.py"
+

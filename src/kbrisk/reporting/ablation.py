@@ -1,0 +1,32 @@
+"""A scorer's variants, in distribution: Tables 3 and 4, and our own ablations."""
+
+from pathlib import Path
+
+from kbrisk import published
+from kbrisk.evaluation.outcome import load_outcomes
+from kbrisk.reporting.auroc import auroc_rows
+from kbrisk.store import header
+from kbrisk.tidy import write_table
+
+
+def ablation(
+    evaluations: list[Path],
+    timings: list[Path],
+    tunings: list[Path],
+    table: str,
+    study: str,
+    out: Path,
+) -> None:
+    """Differences are the last method's AUROC minus the row's."""
+    outcomes = [o for o in load_outcomes(evaluations) if o.source == o.target]
+    rows = auroc_rows(outcomes, reference=outcomes[-1].method)
+    for row, cost in zip(rows, map(header, timings), strict=True):
+        if table != "plus_ablation":
+            row["rules"] = cost["rules"]
+        if table == "table4":
+            row["paper_rules"] = row["paper_auroc"] and published.RULES.get(row["method"])
+        if table == "rule_curve":  # the other tables stay the same from run to run
+            row["train_seconds"] = cost["seconds"]
+    for row, tuning in zip(rows, tunings, strict=False):
+        row["validation_auroc"] = header(tuning)["auroc"]
+    write_table(rows, study, out)

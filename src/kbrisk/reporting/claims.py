@@ -1,0 +1,142 @@
+"""The paper's claims, each judged by the bootstrap over documents.
+
+A claim says that some differences are all positive. It holds if every interval is above zero, and
+fails if any is below. The intervals share a 5% error rate, by Bonferroni's correction.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from kbrisk import published
+from kbrisk.datasets.labels import Labels
+from kbrisk.datasets.model import TEST
+from kbrisk.evaluation.outcome import Outcome, load_outcomes
+from kbrisk.evaluation.significance import interval
+from kbrisk.reporting.adapted import Adapted
+from kbrisk.tidy import write_table
+
+_RIVALS = {
+    "baseline": "the model's own confidence (raw softmax)",
+    "temperature": "the model's own confidence (temperature-scaled)",
+    "confidnet": "ConfidNet",
+    "trustscore": "TrustScore",
+    "learnrisk": "LearnRisk",
+}
+_STEPS = [
+    ("The knowledge-based metrics beat string metrics in LearnRisk", "plain", "learnrisk"),
+    ("Entity attention raises AUROC", "with_attention", "plain"),
+    ("The multivariate normal raises AUROC", "with_normal", "with_attention"),
+    ("CVaR beats VaR", "with_cvar", "with_normal"),
+    ("The aggregate loss beats the pair loss", "with_aggregate", "with_cvar"),
+    ("Both losses beat the aggregate loss", "kbrisk", "with_aggregate"),
+    ("Classifier representations raise AUROC", "emb_rep", "emb"),
+    ("Knowledge-base metrics raise AUROC", "kbrisk", "emb_rep"),
+]
+
+
+class Difference(NamedTuple):
+    measured: float
+    draws: np.ndarray
+    paper: float = np.nan
+
+
+Claim = tuple[str, list[Difference]]
+
+
+def _mean(differences: list[Difference]) -> list[Difference]:
+    parts = zip(*differences, strict=True)
+    return [Difference(*(np.mean(part, 0) for part in parts))] if differences else []
+
+
+def verdict(intervals: list[tuple[float, float]]) -> str:
+    if any(high < 0 for _, high in intervals):
+        return "fails"
+    return "holds" if all(low > 0 for low, _ in intervals) else "inconclusive"
+
+
+def _auroc_claims(outcomes: list[Outcome]) -> Iterator[Claim]:
+    found = {(o.source, o.target, o.method): o for o in outcomes if np.isfinite(o.auroc).all()}
+
+    def lead(better: str, worse: str, within: bool) -> list[Difference]:
+        paper = published.AUROC if outcomes[0].linker == "dca" else {}
+        return [
+            Difference(
+                ours.auroc.mean() - theirs.auroc.mean(),
+                ours.draws - theirs.draws,
+                paper.get((s, t, better), np.nan) - paper.get((s, t, worse), np.nan),
+            )
+            for (s, t, method), ours in found.items()
+            if method == better and (s == t) == within and (theirs := found.get((s, t, worse)))
+        ]
+
+    for rival, name in _RIVALS.items():
+        yield f"KBRisk beats {name} on every source", lead("kbrisk", rival, True)
+    for rival, name in _RIVALS.items():
+        text = f"KBRisk beats {name} out of distribution, on average"
+        yield text, _mean(lead("kbrisk", rival, False))
+    yield "LearnRisk beats the raw softmax on every source", lead("learnrisk", "baseline", True)
+    for text, better, worse in _STEPS:
+        yield f"{text}, on average", _mean(lead(better, worse, True))
+
+
+def _adaptation_claims(runs: Adapted) -> Iterator[Claim]:
+    def change(recipe: str, selection: str, cells: list[tuple[str, str]]) -> list[Difference]:
+        return _mean([Difference(*runs.change((*cell, recipe, selection))) for cell in cells])
+
+    cells = list(dict.fromkeys(key[:2] for key in runs.slots))
+    for recipe, name in (("paper", "Adaptation"), ("tuned", "Adaptation tuned on validation")):
+        for where, within in (("in", True), ("out of", False)):
+            own = [(source, target) for source, target in cells if (source == target) == within]
+            yield f"{name} raises F1 {where} distribution, on average", change(recipe, "risk", own)
+    for control, name in (("random", "random"), ("margin", "lowest-margin")):
+        (risk,), (other,) = (change("paper", s, cells) for s in ("risk", control))
+        yield (
+            f"Adapting on the riskiest mentions beats adapting on {name} ones, on average",
+            [Difference(risk.measured - other.measured, risk.draws - other.draws)],
+        )
+
+
+def _coverage(name: str, gold: Labels, weights: np.ndarray) -> Difference:
+    """The share of distinct gold entities with evidence, less 0.9."""
+    tested = gold.split == TEST
+    _, entity, times = np.unique(np.array(gold.gold)[tested], return_inverse=True, return_counts=True)
+    covered, doc = ((gold.gold_links > 0) | gold.gold_has_page)[tested], gold.doc_numbers()[tested]
+    # Each entity counts once, shared out among its mentions.
+    hits, total = (np.bincount(doc, w / times[entity], len(weights)) for w in (covered, 1))
+    paper = published.COVERAGE.get(("test", name), np.nan)
+    share, draws = hits.sum() / total.sum(), (hits @ weights) / (total @ weights)
+    return Difference(share - 0.9, draws - 0.9, paper - 0.9)
+
+
+def judge_claims(
+    evaluations: list[Path],
+    adapted: list[Path],
+    labels: list[Path],
+    draws: int,
+    study: str,
+    out: Path,
+) -> None:
+    """`paper`, `measured` and the interval are those of the claim's smallest difference."""
+    runs = Adapted(adapted, labels, draws)
+    coverage = [_coverage(name, runs.gold[name], runs.weights[name]) for name in runs.tuned]
+    claims = [
+        *_auroc_claims(load_outcomes(evaluations)),
+        *_adaptation_claims(runs),
+        ("The knowledge base covers over 90% of every source's test entities", coverage),
+    ]
+    alpha = 0.05 / sum(len(differences) for _, differences in claims)
+    rows = []
+    for text, differences in claims:
+        if differences:
+            intervals = [interval(difference.draws, alpha) for difference in differences]
+            weakest = int(np.argmin([difference.measured for difference in differences]))
+            rows.append(
+                {"claim": text, "paper": np.min([difference.paper for difference in differences])}
+                | {"measured": differences[weakest].measured, "verdict": verdict(intervals)}
+                | dict(zip(("low", "high"), intervals[weakest], strict=True))
+                | {"differences": len(differences)}
+            )
+    write_table(rows, study, out)

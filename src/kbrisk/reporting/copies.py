@@ -1,0 +1,9 @@
+"""Copies of a study's files."""
+
+import shutil
+from pathlib import Path
+
+
+def copy(originals: list[Path], copies: list[Path]) -> None:
+    for original, duplicate in zip(originals, copies, strict=True):
+        shutil.copyfile(original, duplicate)

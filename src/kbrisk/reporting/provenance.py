@@ -1,0 +1,49 @@
+"""What made a study's results."""
+
+import platform
+import subprocess
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+from kbrisk.store import digest, header, save_json
+
+_PACKAGES = (
+    "duckdb gensim kbrisk lightgbm matplotlib numba numpy pandas pyarrow rapidfuzz scikit-learn "
+    "scipy torch wikiextractor"
+)
+
+
+def _git(*arguments: str) -> str | None:
+    try:
+        command = ["git", *arguments]
+        return subprocess.check_output(
+            command, cwd=Path(__file__).parent, text=True, stderr=subprocess.DEVNULL
+        ).strip()
+    except (OSError, subprocess.CalledProcessError):
+        return None
+
+
+def record(
+    inputs: list[Path], tables: list[Path], config: dict[str, Any], snakemake_version: str, out: Path
+) -> None:
+    """Paths are relative to the data folder, which is left out: it differs between machines."""
+    folder = Path(config["data_dir"]).expanduser()
+    checksums: dict[str, Any] = {}
+    for path in inputs:
+        name = str(path.relative_to(folder) if path.is_relative_to(folder) else path)
+        # A downloaded dump recorded its date and published digests when it was verified.
+        checksums[name] = header(path) if path.is_dir() else digest(path)
+    installed = {found.name.lower(): found.version for found in reversed(list(distributions()))}
+    tracked = _git("ls-files", Path(__file__).name)  # an installed copy may lie in another repository
+    facts = {
+        "study": config["study"],
+        "commit": _git("rev-parse", "HEAD") if tracked else None,
+        "uncommitted_changes": bool(_git("status", "--porcelain", "-uno")) if tracked else None,
+        "versions": {"python": platform.python_version(), "snakemake": snakemake_version}
+        | {name: installed.get(name) for name in _PACKAGES.split()},
+        "inputs": checksums,
+        "tables": {str(path.relative_to(out.parent)): digest(path) for path in tables},
+        "config": {key: value for key, value in config.items() if key != "data_dir"},
+    }
+    save_json(out, "provenance", facts)

@@ -1,0 +1,1 @@
+"""What the Snakefile needs to plan a study. It reads the package as text, never imports it."""

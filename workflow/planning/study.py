@@ -1,0 +1,126 @@
+"""A study: its data sets, its scorers, and the settings that each job gets."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from planning.files import Files
+from planning.settings import LINKER_MODULES, Config, ConfigError, resolve
+from planning.source import settings_of
+
+
+def needs(mem_mb: int, minutes: int) -> Config:
+    """Resources that suit the benchmarks study. profiles/slurm sizes them for all of Wikipedia."""
+    return {"mem_mb": lambda wildcards, attempt: mem_mb * attempt, "runtime": minutes}
+
+
+class Study:
+    def __init__(self, user: Config, config_files: Sequence[Path | str]) -> None:
+        try:
+            self.config = config = resolve(user)
+            self.name: str = config["study"]
+            self.out, self.work = f"results/{self.name}", f"results/{self.name}/work"
+            self.files = Files(config, self.work)
+        except ConfigError as error:
+            sys.exit(error.explain([Path(path) for path in config_files]))
+        self.linker: str = config["linker"]
+        self.datasets = {dataset["name"]: dataset for dataset in config["datasets"]}
+        self.targets = list(self.datasets)
+        self.sources = [name for name, d in self.datasets.items() if d["splits"] != "test"]
+        self.scorers = {scorer["name"]: scorer for scorer in config["scorers"]}
+        self.rule_sets = {n: config["rules"] | own for n, own in config["rule_sets"].items()}
+        self._add_rule_curve()
+        self.shards = range(config["dump"]["shards"])
+        self.labels = {
+            name: entry.get("label", name) for name, entry in (self.datasets | self.scorers).items()
+        }
+
+    def _add_rule_curve(self) -> None:
+        curve = self.config["rule_curve"]
+        like = self.scorers.get(curve["scorer"], self.scorers["kbrisk"])
+        for size in curve["sizes"]:
+            name = f"rules_{size}"
+            own = {"max_rules": size, "depth": curve["depth"]}
+            self.rule_sets[name] = self.rule_sets[like["rules"] or "all"] | own
+            self.scorers[name] = like | {"name": name, "label": name, "rules": name}
+            self.scorers[name] |= {"table": "rule_curve", "tuned_as": like["name"]}
+
+    def methods(self, table: str) -> list[str]:
+        return [name for name, scorer in self.scorers.items() if scorer["table"] == table]
+
+    def seeds(self, linker: str, scorer: str) -> range:
+        entry, counts = self.scorers[scorer], self.config["fewer_seeds"]
+        table = entry["table"] if linker == self.linker else "risk_by_linker"
+        return range(1 if entry["deterministic"] else counts.get(table) or self.config["seeds"])
+
+    def scored(self, linker: str, source: str, scorer: str) -> list[str]:
+        """Only the main methods are tested out of distribution."""
+        main = linker == self.linker and self.scorers[scorer]["table"] == "main"
+        return self.targets if main else [source]
+
+    def scorer_module(self, scorer: str) -> str:
+        return f"risk.scorers.{self.scorers[scorer]['kind']}"
+
+    def scorer_settings(self, scorer: str) -> Config:
+        on_device = "device" in settings_of(self.scorer_module(scorer))
+        return self.scorers[scorer]["settings"] | (
+            {"device": self.config["device"]} if on_device else {}
+        )
+
+    def rules_of(self, linker: str, source: str, scorer: str) -> list[str]:
+        name = self.scorers[scorer]["rules"]
+        return [f"{self.work}/{linker}/{source}/rules/{name}.json"] if name else []
+
+    def tuning_of(self, linker: str, source: str, scorer: str) -> list[str]:
+        name = self.scorers[scorer].get("tuned_as", scorer)
+        tuned = self.scorers[name]["grid"]
+        return [f"{self.work}/{linker}/{source}/{name}/tuning.json"] if tuned else []
+
+    def linker_module(self, linker: str) -> str:
+        return f"linkers.{LINKER_MODULES[linker]}"
+
+    def training(self, linker: str, percent: str, seed: str) -> Config:
+        own = {"percent": int(percent), "seed": int(seed), "device": self.config["device"]}
+        return self.config["linkers"][linker] | own | {"module": LINKER_MODULES[linker]}
+
+    def preparation(self, dataset: str | None = None) -> Config:
+        given = dataset is not None and self.datasets[dataset]["format"] == "dca"
+        own = {"vectors": self.config["entity_vectors"], "device": self.config["device"]}
+        return self.config["candidates"] | own | {"given": given}
+
+    def pick(self, section: str, *keys: str) -> Config:
+        return {key: self.config[section][key] for key in keys}
+
+    def evaluations(
+        self, methods: Sequence[str], sources: Sequence[str] = (), linker: str = ""
+    ) -> list[str]:
+        return [
+            f"{self.work}/{linker or self.linker}/{source}/{method}/evaluation.safetensors"
+            for source in sources or self.sources
+            for method in methods
+        ]
+
+    def ablation(self, table: str) -> tuple[list[str], list[str]]:
+        """The methods and the sources of a table of variants. The last method is the reference."""
+        full = {"plus_ablation": "kbrisk_plus", "covariance": "kbrisk_tuned"}.get(table, "kbrisk")
+        if table == "rule_curve":
+            return self.methods(table), self.sources[:1]
+        return [*self.methods(table), full if full in self.scorers else "kbrisk"], self.sources
+
+    def linker_seeds(self) -> list[tuple[str, str, int]]:
+        """(linker, source, seed) of every linker that is tested."""
+        first, seeds = self.sources[0], range(self.config["linker_seeds"])
+        runs = [(self.linker, source, 0) for source in self.sources] + [("dca", first, 0)]
+        runs += [(linker, first, seed) for linker in ("local", "global") for seed in seeds]
+        return list(dict.fromkeys(runs))
+
+    def ablation_inputs(self, table: str) -> Config:
+        methods, sources = self.ablation(table)
+        cells = [(self.linker, source, method) for source in sources for method in methods]
+        folders = {cell: "/".join([self.work, *cell]) for cell in cells}
+        return {
+            "evaluations": self.evaluations(methods, sources),
+            "timings": [f"{folder}/0.timing.json" for folder in folders.values()],
+            # Variants of kbrisk_plus were chosen by cross-validation, so its table shows that too.
+            "tunings": [f"{f}/tuning.json" for f in folders.values() if table == "plus_ablation"],
+        }

@@ -1,0 +1,80 @@
+"""The tables and figures, their captions, and their copies at the top of results/."""
+
+from pathlib import Path
+
+TABLES = {
+    "table1": "p-values of the t-test between KBRisk and each method, in distribution.",
+    "table2": "AUROC out of distribution, with p-values against KBRisk.",
+    "table3": "AUROC as KBRisk's components are added one by one.",
+    "table4": "AUROC and number of rules as groups of metrics are added.",
+    "table5": "One mention's risk, as LearnRisk and KBRisk explain it.",
+    "table6": "The strongest keywords and topics of some entities.",
+    "table7": "Share of the gold entities that the knowledge base has evidence for.",
+    "linkers": "Micro-F1 of the linkers, and how often a candidate is right.",
+    "adaptation": "Paired change in F1 from transductive adaptation, with two controls.",
+    "claims": "The paper's claims, judged by a bootstrap over documents (Bonferroni-corrected).",
+    "selective": "AURC, and the share of errors found by reviewing the riskiest links.",
+    "risk_by_linker": "AUROC in distribution for three linkers.",
+    "plus_ablation": "AUROC of kbrisk_plus without each of its ideas.",
+    "covariance": "AUROC with a full and with a low-rank covariance.",
+    "audit": "The audit of outside linkers: fitted on half of the documents, tested on the rest.",
+    "deep_ed/relatedness": "Entity relatedness by the link measure and by entity vectors.",
+    "deep_ed/aida": "Micro-F1 on the first source's test split, with 95% intervals over seeds.",
+    "deep_ed/other_sets": "Micro-F1 on the other test sets, with 95% intervals over seeds.",
+    "deep_ed/by_frequency": "Accuracy of the global model by the gold entity's number of links.",
+    "deep_ed/by_prior": "Accuracy of the global model by the gold entity's prior.",
+}
+FIGURES = {
+    "fig1": "The ROC curves of two methods.",
+    "fig2": "The stages of the main experiment, from the workflow's rule graph.",
+    "fig3": "VaR and CVaR of a truncated normal distribution.",
+    "fig4": "ROC curves in distribution, averaged over seeds, with their AUROC.",
+    "fig5": "F1 before and after transductive adaptation, in distribution.",
+    "fig6": "F1 before and after transductive adaptation, out of distribution.",
+    "fig7": "Covariance of the risk features that weigh most in Table 5.",
+    "fig8": "Held-out perplexity of LDA by number of topics.",
+    "risk_coverage": "Error rate among the links kept, as the riskiest are set aside.",
+    "rule_curve": "AUROC and training time by number of rules.",
+    "audit_curve": "AUROC of the audit by number of checked links.",
+}
+_CHOSEN, _COPIED = Path("results/.study"), Path("results/.copied")
+
+
+def files(without: tuple[str, ...] = ()) -> list[str]:
+    found = [f"{name}.{suffix}" for name in TABLES for suffix in ("csv", "md", "tex")]
+    found += [f"{name}.{suffix}" for name in FIGURES for suffix in ("csv", "png", "pdf")]
+    found += ["fig4_curves.csv", "provenance.json"]
+    return [name for name in found if not name.startswith(without)]
+
+
+def choose_study(name: str) -> str:
+    """A file that is newer than every copy from another study. Copies depend on it."""
+    if not _CHOSEN.exists() or _CHOSEN.read_text() != name:
+        _CHOSEN.parent.mkdir(exist_ok=True)
+        _CHOSEN.write_text(name)
+    return str(_CHOSEN)
+
+
+def clear_copies(name: str) -> None:
+    """Remove another study's copies. The originals stay in that study's folder."""
+    if _COPIED.exists() and _COPIED.read_text() != name:
+        for copy in [*(Path("results", f) for f in files()), *Path("results/scores").glob("*/*")]:
+            copy.unlink(missing_ok=True)
+    _COPIED.write_text(name)
+
+
+def closing_words(name: str, started: float) -> str:
+    table = Path("results", name, "table2.md")
+    copies = [path for path in (table, Path("results/table2.csv")) if path.exists()]
+    if not table.exists() or max(path.stat().st_mtime for path in copies) < started:
+        return ""
+    words = "\n" + table.read_text(encoding="utf-8")
+    if name == "demo":
+        words += (
+            "\nThis was the demo: 106 Wikipedia articles. Its figures say nothing about the paper."
+            "\nThe real studies:\n"
+            "  snakemake results/table2.csv --cores 16 --configfile config/benchmarks.yaml"
+            " --config data_dir=FOLDER\n"
+            "  snakemake results/table2.csv --cores 16 --configfile config/paper.yaml\n"
+        )
+    return words

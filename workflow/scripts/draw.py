@@ -1,0 +1,5 @@
+from job import run
+
+from kbrisk.reporting.figures import draw
+
+run(snakemake, draw)

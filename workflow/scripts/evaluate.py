@@ -1,0 +1,5 @@
+from job import run
+
+from kbrisk.evaluation.risks import evaluate
+
+run(snakemake, evaluate)

@@ -1,0 +1,5 @@
+from job import run
+
+from kbrisk.risk.experiment import fit
+
+run(snakemake, fit)

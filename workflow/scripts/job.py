@@ -1,0 +1,46 @@
+"""Calls a function of the package with a job's named inputs, outputs and parameters.
+
+Importing this module also makes the package importable, from the same tree as the workflow. That
+is how it reaches jobs in conda envs, which hold only its dependencies.
+"""
+
+import importlib.util
+import logging
+import os
+import sys
+import traceback
+from collections.abc import Callable
+from contextlib import redirect_stderr
+from pathlib import Path
+from typing import Any
+
+_ROOT = Path(__file__).resolve().parents[2]
+_PACKAGE = _ROOT.parent if _ROOT.name == "_workflow" else _ROOT / "src" / "kbrisk"
+_SPEC = importlib.util.spec_from_file_location("kbrisk", _PACKAGE / "__init__.py")
+sys.modules["kbrisk"] = importlib.util.module_from_spec(_SPEC)
+
+
+def run(snakemake: Any, function: Callable[..., None], **more: Any) -> None:
+    """Unnamed inputs, and the parameter `code`, only tell Snakemake when to rerun the job."""
+    from kbrisk.errors import InputError
+
+    files = {
+        name: Path(value) if isinstance(value, str) else [Path(path) for path in value]
+        for name, value in [*snakemake.input.items(), *snakemake.output.items()]
+    }
+    params = {name: value for name, value in snakemake.params.items() if name != "code"}
+    if "kb" in params:
+        params["kb"] = Path(params["kb"])
+    os.environ["OMP_NUM_THREADS"] = str(snakemake.threads)
+    os.environ["KBRISK_SQL_MB"] = str(snakemake.resources.mem_mb // 2)
+    terminal = sys.stderr
+    with Path(snakemake.log[0]).open("w", 1, "utf-8") as log, redirect_stderr(log):
+        logging.basicConfig(stream=log, format="%(asctime)s %(message)s", force=True)
+        logging.getLogger("kbrisk").setLevel(logging.INFO)
+        try:
+            function(**files, **params, **more)
+        except Exception as error:
+            message = f"\n{error}\n" if isinstance(error, InputError) else traceback.format_exc()
+            for stream in (log, terminal):
+                print(message, file=stream)
+            sys.exit(1)

@@ -1,0 +1,5 @@
+from job import run
+
+from kbrisk.risk.attach import attach_labelled
+
+run(snakemake, attach_labelled)

@@ -1,0 +1,5 @@
+from job import run
+
+from kbrisk.kb.topics import measure_perplexity
+
+run(snakemake, measure_perplexity)

@@ -1,0 +1,5 @@
+from job import run
+
+from kbrisk.datasets.load import store_dataset
+
+run(snakemake, store_dataset)

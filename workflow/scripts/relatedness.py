@@ -1,0 +1,5 @@
+from job import run
+
+from kbrisk.evaluation.relatedness import measure_relatedness
+
+run(snakemake, measure_relatedness)

@@ -1,0 +1,5 @@
+from job import run
+
+from kbrisk.reporting.diagrams import rule_graph
+
+run(snakemake, rule_graph, config=snakemake.config)
