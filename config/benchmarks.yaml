@@ -47,7 +47,7 @@ perplexity: {topics: [25, 50, 100, 200, 300], entities: 10000}
 linkers:
   dca: {epochs: 8, rate: 3.0e-3, attention_rate: 0.1, decay: 0.03, evaluate_every: 2}
   local: {epochs: 8, rate: 3.0e-3, attention_rate: 0.1, decay: 0.03, evaluate_every: 2}
-  global: {epochs: 8, rate: 3.0e-3, attention_rate: 0.03, decay: 0.03, evaluate_every: 2}
+  global: {model: {with_local: true, context_words: 50, iterations: 3}, epochs: 8, rate: 3.0e-3, attention_rate: 0.03, decay: 0.03, evaluate_every: 2}
 
 rules: {max_rules: 600, depth: 3}
 scorers:

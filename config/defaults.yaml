@@ -59,7 +59,7 @@ rules:
   depth: 4
   min_support: 50
   match_gini: 0.4
-  non_match_gini: 0.05
+  non_match_gini: 0.1
   class_weight: 1000
   max_overlap: 0.8
 rule_sets:
@@ -134,9 +134,7 @@ scorers:
   - {name: no_evidence, label: No further evidence, table: plus_ablation, like: kbrisk_plus, settings: {ideas: [gaps, confidence, fit, document]}}
   - {name: no_document, label: No cues from the document, table: plus_ablation, like: kbrisk_plus, settings: {ideas: [gaps, confidence, fit, evidence]}}
   - {name: no_training, label: No training-set errors, table: plus_ablation, like: kbrisk_plus, settings: {training_predictions: false}}
-  - {name: no_candidates, label: No model of all candidates, table: plus_ablation, like: kbrisk_plus, settings: {members: [errors, linear]}}
-  - {name: no_linear, label: No linear model, table: plus_ablation, like: kbrisk_plus, settings: {members: [errors, candidates]}}
-  - {name: trees_only, label: Boosted trees on the same inputs, table: plus_ablation, like: kbrisk_plus, settings: {members: [errors]}}
+  - {name: trees_only, label: Plain boosted trees on the same inputs, table: plus_ablation, like: kbrisk_plus, settings: {members: [errors]}}
 
 rule_curve: {scorer: kbrisk_tuned, sizes: [100, 300, 600, 1200, 2300], depth: 4}
 risk_by_linker: [baseline, trustscore, kbrisk, kbrisk_tuned, temperature, boosted, kbrisk_plus]

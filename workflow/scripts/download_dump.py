@@ -1,5 +1,4 @@
 from job import run
-
 from kbrisk.wiki.download import download_dump
 
 run(snakemake, download_dump)

@@ -1,5 +1,4 @@
 from job import run
-
 from kbrisk.kb.published import convert
 
 run(snakemake, convert)

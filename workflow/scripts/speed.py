@@ -1,5 +1,4 @@
 from job import run
-
 from kbrisk.speed.stages import compare
 
 run(snakemake, compare)

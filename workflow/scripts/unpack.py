@@ -1,5 +1,4 @@
 from job import run
-
 from kbrisk.archives import unpack
 
 run(snakemake, unpack)

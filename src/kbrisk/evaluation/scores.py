@@ -11,13 +11,17 @@ from kbrisk.linkers.workload import Predictions
 from kbrisk.store import FORMAT, load_state
 
 
-def write_scores(risks: list[Path], predictions: Path, labels: Path, linker: str, out: Path) -> None:
+def write_scores(
+    risks: list[Path], predictions: Path, labels: Path, linker: str, out: Path
+) -> None:
     gold, output = Labels.load(labels), Predictions.load(predictions)
     rows = gold.test_rows
     tested = np.isin(output.row, rows)
     mentions = {
         "linker": [linker] * len(rows),
-        **{name: np.array(getattr(gold, name))[rows] for name in ("doc", "start", "end", "mention")},
+        **{
+            name: np.array(getattr(gold, name))[rows] for name in ("doc", "start", "end", "mention")
+        },
         "entity": [output.titles[entity] for entity in output.entity[tested]],
         "gold": np.array(gold.gold)[rows],
         "wrong": output.slot[tested] != gold.gold_slot[rows],

@@ -40,21 +40,21 @@ class Linker(NeuralLinker):
         max_norm: float = 1,
         iterations: int = 10,
         damping: float = 0.5,
-        unary_prior: float = 0,
+        with_local: bool = False,
     ) -> None:
         super().__init__()
-        self.iterations, self.damping, self.unary_prior = iterations, damping, unary_prior
+        self.iterations, self.damping, self.with_local = iterations, damping, with_local
         self.context = Attention(dimensions, context_words)
         self.C = nn.Parameter(torch.ones(dimensions))
-        self.combiner = Combiner(2, dropout=0, max_norm=max_norm)
+        self.combiner = Combiner(2 + with_local, dropout=0, max_norm=max_norm)
 
     def forward(self, data: Tensors, batch: Batch) -> tuple[Tensor, Tensor]:
         x, real = lookup(data.entities, data.candidates[batch.rows]), data.real[batch.rows]
         n, slots, _ = x.shape
         psi = self.context(x, real, data.words, batch.attended["context"])
-        # Ours, and off by default: the prior tells each mention what its neighbours likely are.
-        psi = psi + self.unary_prior * data.log_prior[batch.rows]
         senders = (x * self.C * (2 / max(n - 1, 1))).flatten(0, 1)
         phi = (senders @ x.transpose(0, 1).flatten(0, 1).T).view(n, slots, slots, n)
         beliefs = propagate(psi, phi, real, self.iterations, self.damping)
-        return self.combiner([beliefs.masked_fill(~real, 0), data.log_prior[batch.rows]], real)
+        features = [beliefs.masked_fill(~real, 0), data.log_prior[batch.rows]]
+        # Ours, and off by default: beliefs are normalised, which hides how well the context fits.
+        return self.combiner(features + [psi] * self.with_local, real)

@@ -31,7 +31,9 @@ class Linker(NeuralLinker):
         self.combiner = Combiner(5, dropout, max_norm)
 
     @torch.no_grad()
-    def _dynamic(self, data: Tensors, rows: Tensor, linked: Tensor, first: int) -> dict[str, Tensor]:
+    def _dynamic(
+        self, data: Tensors, rows: Tensor, linked: Tensor, first: int
+    ) -> dict[str, Tensor]:
         """What mentions `first` onwards attend to among the earlier links and their neighbours."""
         candidates = data.workload.candidates[rows.cpu().numpy()]
         slots = linked.cpu().numpy()[:-1]

@@ -150,7 +150,9 @@ def predict(linker: Path, source: Path, workload: Path, device: str, out: Path) 
         raise InputError(f"{workload}: made from another knowledge base than {source}. Rebuild it.")
     where = choose_device(device)
     data = Tensors(Workload.load(workload), where)
-    found, _ = decode(StoredLinker.load(linker).on(where), data, None if workload == source else TEST)
+    found, _ = decode(
+        StoredLinker.load(linker).on(where), data, None if workload == source else TEST
+    )
     found.save(out, [workload, linker])
 
 
@@ -158,5 +160,7 @@ def link_tests(linker: Path, workloads: list[Path], device: str, out: Path) -> N
     """Store the slot chosen for each test mention of each data set."""
     where = choose_device(device)
     model = StoredLinker.load(linker).on(where)
-    slots = {p.stem: decode(model, Tensors(Workload.load(p), where), TEST)[0].slot for p in workloads}
+    slots = {
+        p.stem: decode(model, Tensors(Workload.load(p), where), TEST)[0].slot for p in workloads
+    }
     save_state(out, "links", {"slots": slots}, [linker])

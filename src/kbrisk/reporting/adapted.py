@@ -45,7 +45,9 @@ class Adapted:
             for k in (key, (source, target, "before", "none"))
         )
         once = np.ones((len(weights), 1))
-        return float(f1_draws(after - before, gold, once)[0]), f1_draws(after - before, gold, weights)
+        return float(f1_draws(after - before, gold, once)[0]), f1_draws(
+            after - before, gold, weights
+        )
 
 
 def adaptation_tables(

@@ -60,7 +60,9 @@ def out_of_distribution(evaluations: list[Path], study: str, out: Path) -> None:
 
 def _curves(outcomes: list[Outcome]) -> list[Row]:
     return [
-        _cell(o) | {"fpr": fpr, "tpr": tpr} for o in outcomes for fpr, tpr in zip(GRID, o.roc, strict=True)
+        _cell(o) | {"fpr": fpr, "tpr": tpr}
+        for o in outcomes
+        for fpr, tpr in zip(GRID, o.roc, strict=True)
     ]
 
 
@@ -76,7 +78,10 @@ def in_distribution(
     columns = (*_CELL, "p_value", "diff_low", "diff_high")
     tests = [
         {name: row[name] for name in columns}
-        | {"paper_p_value": row["paper_auroc"] and published.P_VALUE.get((row["method"], row["source"]))}
+        | {
+            "paper_p_value": row["paper_auroc"]
+            and published.P_VALUE.get((row["method"], row["source"]))
+        }
         for row in rows
         if row["method"] != "kbrisk"
     ]

@@ -102,7 +102,9 @@ def _adaptation_claims(runs: Adapted) -> Iterator[Claim]:
 def _coverage(name: str, gold: Labels, weights: np.ndarray) -> Difference:
     """The share of distinct gold entities with evidence, less 0.9."""
     tested = gold.split == TEST
-    _, entity, times = np.unique(np.array(gold.gold)[tested], return_inverse=True, return_counts=True)
+    _, entity, times = np.unique(
+        np.array(gold.gold)[tested], return_inverse=True, return_counts=True
+    )
     covered, doc = ((gold.gold_links > 0) | gold.gold_has_page)[tested], gold.doc_numbers()[tested]
     # Each entity counts once, shared out among its mentions.
     hits, total = (np.bincount(doc, w / times[entity], len(weights)) for w in (covered, 1))

@@ -19,7 +19,13 @@ _IN_TABLE, _IN_FIGURE = 5, 15
 
 
 def explain(
-    models: list[Path], pairs: Path, labels: Path, mention: str, study: str, table5: Path, fig7: Path
+    models: list[Path],
+    pairs: Path,
+    labels: Path,
+    mention: str,
+    study: str,
+    table5: Path,
+    fig7: Path,
 ) -> None:
     test, gold = Pairs.load(pairs), Labels.load(labels)
     loaded = {path.parent.name: load_scorer(path) for path in models}
@@ -32,7 +38,11 @@ def explain(
     index = np.lexsort((risks["kbrisk"], wrong, named))[-1]
     row, pair = test.row[index], test.choice[index]
     own = test.entity[test.mention == index]
-    about = {"target": labels.stem, "doc": gold.doc[row].partition(" ")[0], "start": gold.start[row]}
+    about = {
+        "target": labels.stem,
+        "doc": gold.doc[row].partition(" ")[0],
+        "start": gold.start[row],
+    }
     about |= {"mention": gold.mention[row], "candidates": "; ".join(test.titles[e] for e in own)}
     about |= {"entity": test.titles[test.entity[pair]], "gold": gold.gold[row]}
     about |= {"probability": test.probability()[pair]}

@@ -48,7 +48,12 @@ class Figures:
             for (source, method), curve in panel.groupby(["source", "method"], sort=False):
                 label = self.label(method) + areas.get((source, method), "")
                 ax.plot([0, *curve.fpr], [0, *curve.tpr], label=label, **style.line(method))
-            ax.set(xlabel="False positive rate", ylabel="True positive rate", xlim=(0, 1), ylim=(0, 1.01))
+            ax.set(
+                xlabel="False positive rate",
+                ylabel="True positive rate",
+                xlim=(0, 1),
+                ylim=(0, 1.01),
+            )
             ax.legend(loc="lower right", frameon=True, edgecolor="none", labelspacing=0.25)
 
     def fig1(self) -> None:
@@ -80,9 +85,17 @@ class Figures:
         for name, (x, y) in place.items():
             ax.text(x, y, name.replace("_", " "), ha="center", va="center", bbox=box, zorder=4)
             for parent in sorted(before[name]):
-                bend = 0.45 * (depth[name] - depth[parent] > 1) * (1 if place[parent][0] < 0 else -1)
-                arrow = {"arrowstyle": "->", "color": style.GREY, "connectionstyle": f"arc3,rad={bend}"}
-                ax.annotate("", (x, y + 0.25), (place[parent][0], place[parent][1] - 0.2), arrowprops=arrow)
+                bend = (
+                    0.45 * (depth[name] - depth[parent] > 1) * (1 if place[parent][0] < 0 else -1)
+                )
+                arrow = {
+                    "arrowstyle": "->",
+                    "color": style.GREY,
+                    "connectionstyle": f"arc3,rad={bend}",
+                }
+                ax.annotate(
+                    "", (x, y + 0.25), (place[parent][0], place[parent][1] - 0.2), arrowprops=arrow
+                )
         reach = max(abs(x) for x, _ in place.values()) + 0.7
         ax.set(xlim=(-reach, reach), ylim=(-max(depth.values()) - 0.5, -0.5))
         ax.set_axis_off()
@@ -137,7 +150,9 @@ class Figures:
     def risk_coverage(self) -> None:
         for ax, panel in self.panels(self.data, "source"):
             for method, own in panel.groupby("method", sort=False):
-                ax.plot(own.coverage, own.error_rate, label=self.label(method), **style.line(method))
+                ax.plot(
+                    own.coverage, own.error_rate, label=self.label(method), **style.line(method)
+                )
             ax.set(xlabel="Share of links kept", ylabel="Error rate among them", ylim=(0, None))
         self.legend_below(5)
 
@@ -152,14 +167,22 @@ class Figures:
     def audit_curve(self) -> None:
         for ax, panel in self.panels(self.data, "set"):
             for view, own in panel.groupby("view", sort=False):
-                ax.plot(own.labels, own.auroc, marker="o", label=f"Given {view}", **style.line(view))
+                ax.plot(
+                    own.labels, own.auroc, marker="o", label=f"Given {view}", **style.line(view)
+                )
             ax.axhline(panel.margin_auroc.max(), label="Top-two gap", **style.line("margin"))
             ax.set(xlabel="Checked links", ylabel="AUROC")
         self.legend_below(5)
 
 
 def draw(
-    data: list[Path], name: str, caption: str, study: str, labels: dict[str, str], png: Path, pdf: Path
+    data: list[Path],
+    name: str,
+    caption: str,
+    study: str,
+    labels: dict[str, str],
+    png: Path,
+    pdf: Path,
 ) -> None:
     with matplotlib.rc_context(style.SETTINGS):
         tables = [pd.read_csv(path, keep_default_na=False, na_values=[""]) for path in data]

@@ -22,7 +22,10 @@ def entity_evidence(
 ) -> None:
     """Named entities without links give way to others, from the most linked down by tenths."""
     base = KnowledgeBase(kb)
-    vocabulary, lda = Vocabulary.load(kb / "vocabulary.safetensors"), Topics.load(kb / "topics.safetensors")
+    vocabulary, lda = (
+        Vocabulary.load(kb / "vocabulary.safetensors"),
+        Topics.load(kb / "topics.safetensors"),
+    )
     ids = base.ids([normalise_title(title) for title in titles])
     popular = np.argsort(-np.diff(base.corpus.link_offsets), kind="stable")
     spare = popular[[rank for rank in (0, 10, 100, 1000, 10000) if rank < len(popular)]]

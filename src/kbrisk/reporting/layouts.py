@@ -32,7 +32,9 @@ def _p_value(row: Row) -> str:
 
 
 def _between(low: str, high: str) -> Cell:
-    return lambda row: f"{number(low, '+.4f')(row)} to {number(high, '+.4f')(row)}" if row[low] else "-"
+    return lambda row: (
+        f"{number(low, '+.4f')(row)} to {number(high, '+.4f')(row)}" if row[low] else "-"
+    )
 
 
 _AUROC = number("auroc", paper="paper_auroc")
@@ -47,7 +49,9 @@ class Layouts:
     def pivot(
         self, down: str, across: str, cell: Cell, corner: str = "", rows: list[Row] | None = None
     ) -> Grid:
-        cells = {(row[down], row[across]): cell(row) for row in (self.rows if rows is None else rows)}
+        cells = {
+            (row[down], row[across]): cell(row) for row in (self.rows if rows is None else rows)
+        }
         sides, tops = (list(dict.fromkeys(key[axis] for key in cells)) for axis in (0, 1))
         return Grid(
             [self.labels.get(name, name) for name in (corner or down.capitalize(), *tops)],
@@ -69,11 +73,17 @@ class Layouts:
         return lambda row: self.labels.get(row[column], row[column])
 
     def _notes(self) -> str:
-        notes = (f"{row['source']} to {row['target']}: {row['note']}." for row in self.rows if row["note"])
+        notes = (
+            f"{row['source']} to {row['target']}: {row['note']}."
+            for row in self.rows
+            if row["note"]
+        )
         return " ".join(dict.fromkeys(notes))
 
     def table1(self) -> Layout:
-        lead = self.pivot("method", "source", _between("diff_low", "diff_high"), "KBRisk's lead over")
+        lead = self.pivot(
+            "method", "source", _between("diff_low", "diff_high"), "KBRisk's lead over"
+        )
         note = f"{_T_TEST} The lead is in AUROC: a 95% bootstrap interval over documents. {_PAPER}"
         return [self.pivot("method", "source", _p_value, "KBRisk vs"), lead], note
 
@@ -149,7 +159,9 @@ class Layouts:
 
     def relatedness(self) -> Layout:
         note = "{set}: {pairs_covered} of {pairs} pairs are covered.".format(**self.rows[0])
-        return [self.pivot("method", "measure", number("value", ".3f", "paper_value"))], f"{note} {_PAPER}"
+        return [
+            self.pivot("method", "measure", number("value", ".3f", "paper_value"))
+        ], f"{note} {_PAPER}"
 
     def adaptation(self) -> Layout:
         def cell(row: Row) -> str:

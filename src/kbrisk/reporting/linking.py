@@ -80,5 +80,7 @@ def poster_tables(
             row = {"linker": "global", "target": source, "bin": name, "mentions": inside.sum()}
             row["accuracy"] = solved[inside].mean() if inside.any() else None
             row |= {"paper_mentions": mentions, "paper_accuracy": accuracy}
-            table.append(row if source == "aida" else row | {"paper_mentions": None, "paper_accuracy": None})
+            table.append(
+                row if source == "aida" else row | {"paper_mentions": None, "paper_accuracy": None}
+            )
         write_table(table, study, path)

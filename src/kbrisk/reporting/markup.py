@@ -64,7 +64,9 @@ def latex(title: str, grids: list[Grid], note: str) -> str:
     for grid in grids:
         columns = zip(grid.header, *grid.rows, strict=True)
         kinds = "".join(r"p{0.5\linewidth}" if max(map(len, c)) > _WRAP else "l" for c in columns)
-        header, *rows = (" & ".join(map(_latex_text, r)) + r" \\" for r in (grid.header, *grid.rows))
+        header, *rows = (
+            " & ".join(map(_latex_text, r)) + r" \\" for r in (grid.header, *grid.rows)
+        )
         lines += [
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{kinds}}}\toprule",

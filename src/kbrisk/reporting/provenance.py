@@ -25,7 +25,11 @@ def _git(*arguments: str) -> str | None:
 
 
 def record(
-    inputs: list[Path], tables: list[Path], config: dict[str, Any], snakemake_version: str, out: Path
+    inputs: list[Path],
+    tables: list[Path],
+    config: dict[str, Any],
+    snakemake_version: str,
+    out: Path,
 ) -> None:
     """Paths are relative to the data folder, which is left out: it differs between machines."""
     folder = Path(config["data_dir"]).expanduser()
@@ -35,7 +39,9 @@ def record(
         # A downloaded dump recorded its date and published digests when it was verified.
         checksums[name] = header(path) if path.is_dir() else digest(path)
     installed = {found.name.lower(): found.version for found in reversed(list(distributions()))}
-    tracked = _git("ls-files", Path(__file__).name)  # an installed copy may lie in another repository
+    tracked = _git(
+        "ls-files", Path(__file__).name
+    )  # an installed copy may lie in another repository
     facts = {
         "study": config["study"],
         "commit": _git("rev-parse", "HEAD") if tracked else None,

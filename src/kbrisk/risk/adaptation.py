@@ -85,7 +85,9 @@ def adapt(
     predictions = before[0]
     for epoch in range(recipe.epochs):
         if epoch % recipe.refresh == 0:
-            predictions, batches = decode(linker, data, split, predictions.slot) if epoch else before
+            predictions, batches = (
+                decode(linker, data, split, predictions.slot) if epoch else before
+            )
             order = np.argsort(-ranking(predictions), kind="stable")
             picked = torch.zeros_like(data.real[:, 0])
             picked[rows[order[: math.ceil(recipe.share * len(order))]]] = True

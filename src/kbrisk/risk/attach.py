@@ -75,7 +75,9 @@ def _load(evidence: Path, predictions: Path) -> Pairs:
 
 def attach_labelled(source_evidence: Path, source_predictions: Path, out: Path) -> None:
     pairs = _load(source_evidence, source_predictions)
-    labelled = with_linker_metrics(pairs.select(pairs.split != TEST), class_centres(pairs.part(TRAIN)))
+    labelled = with_linker_metrics(
+        pairs.select(pairs.split != TEST), class_centres(pairs.part(TRAIN))
+    )
     labelled.save(out, [source_predictions])
 
 

@@ -108,7 +108,9 @@ def _own_cues(pairs: Pairs, temperature: float) -> Iterator[Cue]:
         yield Cue("confidence", "confidence", "confidence", confidence, False)
         odds = np.log(confidence + 1e-4) - np.log(1 - confidence + 1e-4)
         yield Cue("log_odds", "confidence", "confidence", odds, False)
-        entropy = pairs.over_mention(np.add, np.nan_to_num(-confidence * np.log(confidence + 1e-12)))
+        entropy = pairs.over_mention(
+            np.add, np.nan_to_num(-confidence * np.log(confidence + 1e-12))
+        )
         yield Cue("entropy", "confidence", "confidence", entropy, False)
     yield from _document_cues(pairs, confidence)
 

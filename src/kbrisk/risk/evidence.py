@@ -66,7 +66,9 @@ def _bags(rows: list[np.ndarray], width: int) -> sparse.csr_array:
     rows = [row[row >= 0] for row in rows]
     columns = np.concatenate([np.zeros(0, np.int32), *rows], dtype=np.int32)
     offsets = np.cumsum([0, *map(len, rows)])
-    bags = sparse.csr_array((np.ones(len(columns), np.float32), columns, offsets), (len(rows), width))
+    bags = sparse.csr_array(
+        (np.ones(len(columns), np.float32), columns, offsets), (len(rows), width)
+    )
     bags.sum_duplicates()
     return bags
 

@@ -62,7 +62,9 @@ class RiskModel:
         self._steps = 0
 
     @staticmethod
-    def initial(features: int, dimensions: int, covariance: str, rank: int, seed: int) -> Parameters:
+    def initial(
+        features: int, dimensions: int, covariance: str, rank: int, seed: int
+    ) -> Parameters:
         rng = np.random.default_rng(seed)
         K = 0.1 * rng.standard_normal((features, dimensions), np.float32)
         shared = {"K": K, "log_slopes": np.zeros(2, np.float32)}  # pair loss, aggregate loss

@@ -143,7 +143,5 @@ def read_pages(files: Sequence[Path], shard: int = 0, shards: int = 1) -> Iterat
 def dump_files(paths: Sequence[Path]) -> list[Path]:
     """The files given, with a downloaded dump's folder standing for its parts."""
     return [
-        file
-        for path in paths
-        for file in (sorted(path.glob("*.bz2")) if path.is_dir() else [path])
+        file for path in paths for file in (sorted(path.glob("*.bz2")) if path.is_dir() else [path])
     ]

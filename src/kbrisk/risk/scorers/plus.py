@@ -1,11 +1,11 @@
-"""kbrisk_plus: the mean log-odds of three models over one set of cues.
+"""kbrisk_plus: the mean log-odds of two models over one set of cues.
 
 - "errors": boosted trees that learn which predictions are wrong.
 - "candidates": boosted trees that learn, from every candidate, which pairs are wrong. They see
   several times more labels, and give a second opinion on the linker's choice.
-- "linear": logistic regression, which extrapolates where trees cannot.
 
-Each is a sum over cues, so a risk splits exactly into the parts that reasons report.
+A tree's output is the sum of the changes along its path, so a risk splits into the parts that
+reasons report.
 """
 
 from collections.abc import Iterator
@@ -14,7 +14,6 @@ from typing import Any, Literal
 
 import numpy as np
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
 
 from kbrisk.risk.calibration import fit_temperature
 from kbrisk.risk.cues import cues
@@ -22,20 +21,22 @@ from kbrisk.risk.pairs import Pairs
 from kbrisk.risk.scorer import RiskScorer
 from kbrisk.risk.trees import contributions, fit_trees, log_odds
 
-_CLIP = 4  # standard deviations
 _EASY_SHARE = 0.2  # of the wrong candidates that the linker passed over, those trained on
 
 
 @dataclass(kw_only=True)
 class Scorer(RiskScorer):
-    ideas: list[Literal["gaps", "confidence", "fit", "evidence", "document"]] = field(default_factory=lambda: ["gaps", "confidence", "fit", "evidence", "document"])
-    members: list[Literal["errors", "candidates", "linear"]] = field(default_factory=lambda: ["errors", "candidates", "linear"])
+    ideas: list[Literal["gaps", "confidence", "fit", "evidence", "document"]] = field(
+        default_factory=lambda: ["gaps", "confidence", "fit", "evidence", "document"]
+    )
+    members: list[Literal["errors", "candidates"]] = field(
+        default_factory=lambda: ["errors", "candidates"]
+    )
     training_predictions: bool = True  # also learn from the linker's training set
     trees: int = 200
     leaves: int = 12
     min_leaf: int = 20
     rate: float = 0.05
-    penalty: float = 30.0
 
     def inputs(self, pairs: Pairs, which: np.ndarray) -> np.ndarray:
         """The cues of some pairs, and last whether each is the prediction."""
@@ -48,9 +49,6 @@ class Scorer(RiskScorer):
             raise ValueError("These pairs have other metrics than those the scorer was fitted on.")
         self.names_, self.subjects_ = names, subjects
         return np.column_stack([*columns, pairs.predicted[which]]).astype(np.float32)
-
-    def _standard(self, x: np.ndarray) -> np.ndarray:
-        return np.nan_to_num(np.clip((x - self.centre_) / self.scale_, -_CLIP, _CLIP))
 
     def stages(self, train: Pairs, validation: Pairs) -> Iterator[dict[str, Any]]:
         vars(self).pop("names_", None)
@@ -71,27 +69,16 @@ class Scorer(RiskScorer):
             )
             if name in self.members
         }
-        known = np.ma.masked_invalid(x[chosen])
-        self.centre_ = known.mean(0).filled(0).astype(np.float32)
-        self.scale_ = known.std(0).filled(0).astype(np.float32) + 1e-6
-        self.weights_, self.intercept_ = np.zeros(x.shape[1]), 0.0
-        if "linear" in self.members and len(set(wrong[chosen])) == 2:
-            linear = LogisticRegression(C=1 / self.penalty, solver="newton-cholesky")
-            linear.fit(self._standard(x[chosen]).astype(float), wrong[chosen])
-            self.weights_, self.intercept_ = linear.coef_[0], float(linear.intercept_[0])
         yield {}
 
     def log_odds(self, x: np.ndarray) -> np.ndarray:
-        total = self._standard(x) @ self.weights_ + self.intercept_
-        return (total + sum(log_odds(model, x) for model in self.trees_.values())) / len(self.members)
+        return np.mean([log_odds(model, x) for model in self.trees_.values()], 0)
 
     def by_subject(self, x: np.ndarray) -> dict[str, np.ndarray]:
         """What each subject adds to the log-odds of predictions, up to a constant."""
-        parts = self._standard(x) * self.weights_.astype(np.float32)
-        for model in self.trees_.values():
-            parts += contributions(model, x)
-        subjects = np.array([*self.subjects_, "confidence"])
-        return {s: parts[:, subjects == s].sum(1) / len(self.members) for s in sorted(set(subjects))}
+        parts = sum(contributions(model, x)[:, :-1] for model in self.trees_.values())
+        parts, subjects = np.asarray(parts) / len(self.trees_), np.array(self.subjects_)
+        return {name: parts[:, subjects == name].sum(1) for name in sorted(set(self.subjects_))}
 
     def score(self, pairs: Pairs) -> np.ndarray:
         return expit(self.log_odds(self.inputs(pairs, pairs.choice))) if len(pairs) else np.zeros(0)

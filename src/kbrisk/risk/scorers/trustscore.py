@@ -27,4 +27,6 @@ class Scorer(RiskScorer):
 
     def score(self, pairs: Pairs) -> np.ndarray:
         points = pairs.features[pairs.choice]
-        return -self._distance(self.others_, points) / (self._distance(self.matches_, points) + 1e-12)
+        return -self._distance(self.others_, points) / (
+            self._distance(self.matches_, points) + 1e-12
+        )
