@@ -8,7 +8,7 @@ rule model:
         base=f"{OUT}/kb",
         linker=f"{FIRST}/linkers/100-0.safetensors",
         documents=DOCUMENTS.format(dataset=study.sources[0]),
-        predictions=f"{FIRST}/predictions/{study.sources[0]}.safetensors",
+        workload=WORKLOAD.format(dataset=study.sources[0]),
     output:
         out=directory(f"{OUT}/model"),
         checked=f"{OUT}/example/checked.jsonl",

@@ -58,7 +58,7 @@ P_VALUE = _by(  # Table 1, by (method, source)
 )
 COVERAGE = _by(_SOURCES, {"validation": (0.9028, 0.9319, 0.9081), "test": (0.9221, 0.9561, 0.9366)})
 
-# Ganea & Hofmann 2017, trained on AIDA. By (linker, target); DCA's figure is as Nafa et al. give it.
+# Ganea & Hofmann 2017, trained on AIDA. By (linker, target). DCA's is from Nafa et al.
 F1 = _by(
     ("aida", "msnbc", "aquaint", "ace2004", "clueweb", "wiki"),
     {

@@ -7,6 +7,7 @@ of its parents. Records are dataclasses in safetensors files; folders keep the h
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
@@ -34,6 +35,13 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def link_or_copy(original: str | Path, copy: str | Path) -> None:
+    try:
+        os.link(original, copy)
+    except OSError:  # not every file system has hard links
+        shutil.copyfile(original, copy)
 
 
 def digest(path: Path, algorithm: str = "sha256") -> str:

@@ -1,4 +1,5 @@
 from job import run
+
 from kbrisk.reporting.trials import audit_tables
 
 run(snakemake, audit_tables)

@@ -1,4 +1,5 @@
 from job import run
+
 from kbrisk.audit.trial import run_trial
 
 run(snakemake, run_trial)

@@ -1,4 +1,5 @@
 from job import run
+
 from kbrisk.wiki.download import download_dump
 
 run(snakemake, download_dump)

@@ -1,4 +1,5 @@
 from job import run
+
 from kbrisk.audit.bundle import bundle
 
 run(snakemake, bundle)

@@ -1,4 +1,5 @@
 from job import run
+
 from kbrisk.kb.published import convert
 
 run(snakemake, convert)

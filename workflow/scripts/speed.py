@@ -1,4 +1,5 @@
 from job import run
+
 from kbrisk.speed.stages import compare
 
 run(snakemake, compare)

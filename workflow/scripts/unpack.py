@@ -1,4 +1,5 @@
 from job import run
+
 from kbrisk.archives import unpack
 
 run(snakemake, unpack)

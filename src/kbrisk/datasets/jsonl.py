@@ -71,6 +71,11 @@ def require_span(start: int, end: int, text: str, place: str) -> None:
 def _mention(record: Any, text: str, place: str) -> Mention:
     mention = Mention(get(record, "start", (int,), place), get(record, "end", (int,), place))
     require_span(mention.start, mention.end, text, place)
+    if bounds := get(record, "context", (list,), place, False):
+        whole = len(bounds) == 2 and all(type(bound) is int for bound in bounds)
+        if not (whole and 0 <= bounds[0] <= mention.start and mention.end <= bounds[1]):
+            raise InputError(f'{place}: make "context" two offsets around the mention.')
+        mention.context = (bounds[0], bounds[1])
     mention.gold = gold_title(get(record, "gold", (str,), place, False))
     named = get(record, "entity", (str,), place, False)
     mention.entity = predicted_title(named)
@@ -123,7 +128,8 @@ def as_record(document: Document) -> dict[str, Any]:
     mentions = []
     for mention in document.mentions:
         candidates = [{"entity": title, "score": s} for title, s in mention.candidates.items()]
-        optional = {"entity": mention.entity, "candidates": candidates, "gold": mention.gold}
+        optional: dict[str, Any] = {"entity": mention.entity, "candidates": candidates, "gold": mention.gold}
+        optional["context"] = mention.context
         mentions.append(
             {"start": mention.start, "end": mention.end} | {k: v for k, v in optional.items() if v}
         )

@@ -1,17 +1,9 @@
 """The finished knowledge base: one folder that can be copied to another machine."""
 
-import os
 import shutil
 from pathlib import Path
 
-from kbrisk.store import header, seal
-
-
-def _link_or_copy(original: str | Path, copy: str | Path) -> None:
-    try:
-        os.link(original, copy)
-    except OSError:  # not every file system has hard links
-        shutil.copyfile(original, copy)
+from kbrisk.store import header, link_or_copy, seal
 
 
 def assemble(parts: list[Path], keyword_threshold: float, top_topics: int, out: Path) -> None:
@@ -19,9 +11,9 @@ def assemble(parts: list[Path], keyword_threshold: float, top_topics: int, out: 
     for part in parts:
         if part.is_dir():
             hidden = shutil.ignore_patterns(".*")
-            shutil.copytree(part, out / part.name, copy_function=_link_or_copy, ignore=hidden)
+            shutil.copytree(part, out / part.name, copy_function=link_or_copy, ignore=hidden)
         else:
-            _link_or_copy(part, out / part.name)
+            link_or_copy(part, out / part.name)
     evidence = {"keyword_threshold": keyword_threshold, "top_topics": top_topics}
     ids = {part.name: header(part)["id"] for part in parts}
     seal(out, "knowledge base", parts=ids, evidence=evidence)

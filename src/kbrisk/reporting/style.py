@@ -1,4 +1,4 @@
-"""The one style of all figures. Colours are Okabe & Ito's, which colour-blind readers tell apart."""
+"""The one style of all figures. The colours are Okabe & Ito's, safe for colour-blind readers."""
 
 import zlib
 from typing import Any

@@ -16,7 +16,7 @@ from kbrisk.risk.evidence import dense_dots
 from kbrisk.risk.pairs import Pairs
 
 _SUBJECTS = {
-    "confidence": ["pos_class_dist", "neg_class_dist"],
+    "confidence": ["pos_class_dist", "neg_class_dist", "linker_rank"],
     "prior": ["prior"],
     "name": [
         *("edit_distance", "base_name_sim", "mention_in_title", "title_qualified", "jaccard"),

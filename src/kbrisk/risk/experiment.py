@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 def cross_validate(
     pairs: Pairs, kind: str, settings: dict[str, Any], grid: list[dict[str, Any]], folds: int
 ) -> list[dict[str, Any]]:
-    """Each setting of the grid, at each of its stages, with its mean AUROC on held-out documents."""
+    """Each setting of the grid, at each stage, with its mean AUROC on held-out documents."""
     train, validation = pairs.part(TRAIN), pairs.part(VALIDATION)
     splits = [(validation.select(~f), validation.select(f)) for f in validation.folds(folds)]
     trials = []

@@ -48,8 +48,9 @@ class Scorer(RiskScorer):
             rate=self.rate,
             seed=self.seed,
         )
-        for self.used_ in sorted(n for n in checkpoints(self.trees) if 10 * n >= self.trees):
-            yield {"trees": self.used_}
+        for trees in sorted(n for n in checkpoints(self.trees) if 10 * n >= self.trees):
+            self.used_ = trees
+            yield {"trees": trees}
 
     def score(self, pairs: Pairs) -> np.ndarray:
         return expit(log_odds(self.model_, self._inputs(pairs), self.used_))

@@ -15,6 +15,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy.special import expit
 
+from kbrisk.datasets.model import TEST
 from kbrisk.risk.calibration import fit_temperature
 from kbrisk.risk.cues import cues
 from kbrisk.risk.pairs import Pairs
@@ -56,6 +57,7 @@ class Scorer(RiskScorer):
         rng, inputs, labels = np.random.default_rng(self.seed), [], []
         for part in [validation, train] if self.training_predictions else [validation]:
             used = part.predicted | part.correct | (rng.random(len(part.entity)) < _EASY_SHARE)
+            used &= part.split[part.mention] != TEST  # unchecked links only inform the cues
             inputs.append(self.inputs(part, used))
             labels.append(~part.correct[used])
         x, wrong = np.vstack(inputs), np.concatenate(labels)

@@ -1,0 +1,7 @@
+"""`python -m kbrisk`."""
+
+import sys
+
+from kbrisk.cli import main
+
+sys.exit(main())
