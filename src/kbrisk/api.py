@@ -44,7 +44,9 @@ def _require_free(source: StrPath, *outputs: StrPath | None) -> None:
     taken = {Path(source).resolve()}
     for output in (Path(output) for output in outputs if output):
         if output.is_dir() or output.resolve() in taken:
-            raise InputError(f"{output}: is a folder, the input or another output. Name a new file.")
+            raise InputError(
+                f"{output}: is a folder, the input or another output. Name a new file."
+            )
         taken.add(output.resolve())
 
 
@@ -55,7 +57,9 @@ def fit(labelled: StrPath, kb: StrPath, out: StrPath, *, seed: int = 0) -> None:
     links = _gather(base, labelled, usable_metrics())
     Model(base, usable_metrics(), fit_views(links, str(labelled), seed)).save(Path(out))
     checked = links.pairs.split != TEST
-    log.info("Fitted on %d links, %d of them wrong.", checked.sum(), links.pairs.wrong[checked].sum())
+    log.info(
+        "Fitted on %d links, %d of them wrong.", checked.sum(), links.pairs.wrong[checked].sum()
+    )
     if not checked.all():
         log.warning(
             "%d links are unchecked. Unless the checked ones were picked at random, the ranking "
@@ -128,7 +132,9 @@ def link(
 
     workload = prepare(loaded.kb, read, **preparation)
     read = linked(Path(model, "linker.safetensors"), workload, read)
-    judged = iter(judge(loaded, gather(loaded.kb, read, loaded.metrics)) if len(workload.row) else [])
+    judged = iter(
+        judge(loaded, gather(loaded.kb, read, loaded.metrics)) if len(workload.row) else []
+    )
     records = [jsonl.as_record(document) for document in read]
     for mention in (mention for record in records for mention in record["mentions"]):
         judgement = next(judged) if "entity" in mention else None

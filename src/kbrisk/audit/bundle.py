@@ -23,7 +23,11 @@ def bundle(
     checked: Path,
     unchecked: Path,
 ) -> None:
-    kb, read, prepared = open_knowledge_base(base), load_documents(documents), Workload.load(workload)
+    kb, read, prepared = (
+        open_knowledge_base(base),
+        load_documents(documents),
+        Workload.load(workload),
+    )
     # New text has no mention types, so the risk model learns from links made without them.
     prepared.mention_types = np.tile(np.float32([0, 0, 0, 1]), (len(prepared.row), 1))
     validation, test = (
@@ -36,4 +40,6 @@ def bundle(
     jsonl.write(map(jsonl.as_record, validation), checked)
     jsonl.write(map(jsonl.as_record, test), unchecked)
     views = fit_views(gather(kb, validation, usable_metrics()), str(checked))
-    Model(kb, usable_metrics(), views).save(out, linker, preparation=preparation | {"device": "cpu"})
+    Model(kb, usable_metrics(), views).save(
+        out, linker, preparation=preparation | {"device": "cpu"}
+    )

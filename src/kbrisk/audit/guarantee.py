@@ -35,7 +35,9 @@ def design_effect(wrong: np.ndarray, doc: np.ndarray) -> float:
     return max(1.0, between / (len(wrong) * rate * (1 - rate)))
 
 
-def threshold(risk: np.ndarray, wrong: np.ndarray, doc: np.ndarray, max_error: float) -> float | None:
+def threshold(
+    risk: np.ndarray, wrong: np.ndarray, doc: np.ndarray, max_error: float
+) -> float | None:
     """The highest risk that can be accepted, or None if no threshold is good enough."""
     # Start where the model's own risks promise the tightest bound. No label is used for that.
     hoped = [upper_bound(risk[risk <= t].sum(), (risk <= t).sum()) for t in _THRESHOLDS]

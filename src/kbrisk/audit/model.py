@@ -57,7 +57,9 @@ def _hold_out(doc: np.ndarray, wrong: np.ndarray, seed: int) -> tuple[np.ndarray
     return held, unit
 
 
-def fit_view(links: Links, view: str, checked: np.ndarray, seed: int = 0) -> tuple[Scorer, Calibration]:
+def fit_view(
+    links: Links, view: str, checked: np.ndarray, seed: int = 0
+) -> tuple[Scorer, Calibration]:
     """Learn from the mentions of the mask `checked`."""
     pairs, rows = links.view(view), np.flatnonzero(checked)
     wrong = pairs.wrong[rows]
@@ -125,7 +127,9 @@ class Model:
         found = header(folder, "model")
         for name, expected in found["files"].items():
             if not (folder / name).is_file() or digest(folder / name) != expected:
-                raise InputError(f"{folder / name}: missing or changed. Copy or fit the model again.")
+                raise InputError(
+                    f"{folder / name}: missing or changed. Copy or fit the model again."
+                )
         places = [kb] if kb else [p for place in found["kb"] if (p := folder / place).is_dir()]
         if not places:
             raise InputError(f"{folder}: its knowledge base has left {found['kb'][-1]}. Give --kb.")
@@ -155,5 +159,7 @@ def require_replaceable(folder: Path) -> None:
 def open_knowledge_base(root: Path) -> KnowledgeBase:
     for part, id in header(root, "knowledge base")["parts"].items():
         if header(root / part)["id"] != id:
-            raise InputError(f"{root / part}: from another knowledge base. Copy {root} again, whole.")
+            raise InputError(
+                f"{root / part}: from another knowledge base. Copy {root} again, whole."
+            )
     return KnowledgeBase(root)

@@ -20,7 +20,12 @@ _REPEATS = 3  # samples of checked documents, for each point of the curve
 
 
 def _promises(
-    held: Calibration, risk: np.ndarray, wrong: np.ndarray, doc: np.ndarray, splits: int, max_error: float
+    held: Calibration,
+    risk: np.ndarray,
+    wrong: np.ndarray,
+    doc: np.ndarray,
+    splits: int,
+    max_error: float,
 ) -> dict[str, Any]:
     """Deal the documents that the trees never saw into held-out and audited ones, many times."""
     risk, wrong = np.r_[held.risk, risk], np.r_[held.wrong, wrong]

@@ -92,7 +92,9 @@ def gather(kb: KnowledgeBase, documents: list[Document], metrics: list[str]) -> 
         own |= {title: (np.nan, np.nan) for title in likeliest if title not in own}
         for title, (score, place) in own.items():
             row = number, index.setdefault(title, len(index)), prior.get(title, 0), score, place
-            for column, value in zip(columns, (*row, title in likeliest, title == gold), strict=True):
+            for column, value in zip(
+                columns, (*row, title in likeliest, title == gold), strict=True
+            ):
                 column.append(value)
     owner, entity, prior_of, scores, rank, from_prior, correct = map(np.array, columns)
 

@@ -128,7 +128,11 @@ def as_record(document: Document) -> dict[str, Any]:
     mentions = []
     for mention in document.mentions:
         candidates = [{"entity": title, "score": s} for title, s in mention.candidates.items()]
-        optional: dict[str, Any] = {"entity": mention.entity, "candidates": candidates, "gold": mention.gold}
+        optional: dict[str, Any] = {
+            "entity": mention.entity,
+            "candidates": candidates,
+            "gold": mention.gold,
+        }
         optional["context"] = mention.context
         mentions.append(
             {"start": mention.start, "end": mention.end} | {k: v for k, v in optional.items() if v}
