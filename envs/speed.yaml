@@ -1,1 +1,24 @@
-channels: [conda-forge]
+# The timings, which run every kind of stage.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - gensim>=4.4
+  - jinja2>=3.1
+  - lightgbm>=4.5
+  - numba>=0.61
+  - numpy>=2
+  - pandas>=2.2
+  - psutil>=5.9
+  - pyarrow>=17
+  - python-duckdb>=1.5
+  - pytorch-cpu>=2.4
+  - rapidfuzz>=3.10
+  - safetensors>=0.4
+  - scikit-learn>=1.5
+  - scipy>=1.13
+  - threadpoolctl>=3
+  - tqdm>=4.66
+  - pip
+  - pip:
+      - wikiextractor==3.1.0

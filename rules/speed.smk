@@ -1,5 +1,5 @@
-# Times the tuned stages beside their peers. It belongs to no study. Each job takes all cores, so
-# that nothing else runs beside it, but computes on one thread.
+# Measures time and memory. A job that times something takes all cores, so that nothing runs beside
+# it. The first two belong to no study.
 
 
 
@@ -35,4 +35,63 @@ rule speed_scaling:
         code=code("speed_scaling"),
     script:
         "../workflow/scripts/speed_scaling.py"
+
+
+rule audit_speed:
+    """Time an audit of 100,000 mentions with the study's knowledge base."""
+    input:
+        base=f"{OUT}/kb",
+        predictions=sum(study.files.audits.values(), []),
+    output:
+        out=f"{OUT}/audit_speed.csv",
+    log:
+        f"{LOGS}/audit_speed.log",
+    threads: workflow.cores
+    conda:
+        "../envs/speed.yaml"
+    resources:
+        **needs(8000, 30),
+    params:
+        code=code("audit_speed"),
+        study=study.name,
+    script:
+        "../workflow/scripts/audit_speed.py"
+
+
+rule enlarged_dump:
+    """Ten varied copies of the study's dump, for `make scale`."""
+    input:
+        dump=study.files.dump,
+    output:
+        out=expand(f"{OUT}/enlarged/{{copy}}.xml", copy=range(10)),
+    log:
+        f"{LOGS}/enlarged_dump.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(4000, 60),
+    params:
+        code=code("enlarged_dump"),
+    script:
+        "../workflow/scripts/enlarged_dump.py"
+
+
+rule costs:
+    """Sum up the time and memory of the jobs that have run. Force it to bring it up to date."""
+    input:
+        f"{OUT}/kb",
+    output:
+        out=f"{OUT}/costs.csv",
+    log:
+        f"{LOGS}/costs.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("costs"),
+        folder=lambda w: COSTS,
+        study=study.name,
+    script:
+        "../workflow/scripts/costs.py"
 

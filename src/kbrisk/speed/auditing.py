@@ -1,0 +1,35 @@
+"""The time and memory of `kbrisk audit` on 100,000 mentions."""
+
+import tempfile
+from dataclasses import replace
+from itertools import count, takewhile
+from pathlib import Path
+
+from kbrisk.api import fit
+from kbrisk.audit.reading import read_documents
+from kbrisk.datasets import jsonl
+from kbrisk.speed.clock import run_python
+from kbrisk.tidy import write_table
+
+_MENTIONS = 100_000
+
+
+def time_audit(base: Path, predictions: list[Path], study: str, out: Path) -> None:
+    """The files' documents are repeated under new ids until there are enough."""
+    documents = [document for path in predictions for document in read_documents(path)]
+    many, mentions = [], 0
+    for number in takewhile(lambda _: mentions < _MENTIONS, count()):
+        many.append(replace(documents[number % len(documents)], id=str(number)))
+        mentions += len(many[-1].mentions)
+    with tempfile.TemporaryDirectory() as scratch:
+        file, model = Path(scratch, "many.jsonl"), Path(scratch, "model")
+        jsonl.write(map(jsonl.as_record, many), file)
+        fit(predictions[0], base, model)
+        seconds, megabytes = run_python(
+            "from kbrisk.cli import main; sys.exit(main())",
+            *("audit", file, "--model", model, "--out", Path(scratch, "ranked.csv")),
+            cores=2,
+        )
+    entities = len({title for d in documents for m in d.mentions for title in m.candidates})
+    row = {"mentions": mentions, "entities": entities, "seconds": seconds, "peak_mb": megabytes}
+    write_table([row], study, out)

@@ -1,0 +1,108 @@
+"""Seeded inputs of the real ones' shape, so that timings need no download."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from kbrisk.datasets.demo import excerpt, write_dump
+from kbrisk.kb.corpus import Corpus
+from kbrisk.kb.words import unit
+from kbrisk.linkers.workload import Workload
+from kbrisk.risk.model import Features
+from kbrisk.wiki.dump import Page, read_pages
+
+FIRING = 0.1  # the share of pairs that a rule covers; the log of mine_rules gives a study's own
+SLOTS, BINS = 8, 50
+
+
+def _real_slots(rng: np.random.Generator, mentions: int) -> np.ndarray:
+    """As on AIDA: half of the lists are full, and a third of all slots are padding."""
+    sizes = np.where(rng.random(mentions) < 0.48, SLOTS, rng.integers(1, 6, mentions))
+    return np.arange(SLOTS) < sizes[:, None]
+
+
+class RiskBatch(NamedTuple):
+    features: Features
+    correct: np.ndarray
+    means: np.ndarray
+    dense: dict[str, torch.Tensor]  # the same, padded to mentions by slots
+
+
+def risk_batch(mentions: int, rules: int, dimensions: int) -> RiskBatch:
+    rng = np.random.default_rng(0)
+    real = _real_slots(rng, mentions)
+    rate = rng.gamma(5, FIRING / 5, (mentions, SLOTS, 1))  # some pairs set off far more rules
+    mask = np.zeros((mentions, SLOTS, rules + BINS), bool)
+    mask[:, :, :rules] = rng.random((mentions, SLOTS, rules), np.float32) < rate
+    np.put_along_axis(mask, rules + rng.integers(0, BINS, (mentions, SLOTS, 1)), True, 2)
+    predicted = np.tile(np.arange(SLOTS) == 0, (mentions, 1))
+    correct = real & (np.arange(SLOTS) == (rng.random(mentions) < 0.2)[:, None])
+    queries = unit(rng.standard_normal((3 * mentions, dimensions)))
+    entity = rng.integers(0, len(queries), real.shape)
+    offsets, active = np.r_[0, mask[real].sum(1).cumsum()], mask[real].nonzero()[1]
+    dense = {"queries": queries[entity], "mask": mask, "real": real}
+    dense |= {"predicted": predicted, "correct": correct}
+    return RiskBatch(
+        Features(offsets, active.astype(np.uint16), entity[real], queries, predicted[real]),
+        correct[real],
+        rng.random(rules + BINS, np.float32),
+        {name: torch.from_numpy(array) for name, array in dense.items()},
+    )
+
+
+def labelled_metrics(pairs: int, metrics: int) -> tuple[np.ndarray, np.ndarray]:
+    rng = np.random.default_rng(0)
+    correct = rng.random(pairs) < 0.18
+    values = rng.standard_normal((pairs, metrics)) + correct[:, None] * np.linspace(0, 2.5, metrics)
+    return values.astype(np.float32), correct
+
+
+def _zipf(rng: np.random.Generator, kinds: int, size: int | tuple[int, ...]) -> np.ndarray:
+    return (kinds ** rng.random(size)).astype(np.int64) - 1
+
+
+def linked_corpus(windows: int, words: int = 100_000) -> Corpus:
+    """Pages of 1,000 tokens with a link every 16, and twelve links an entity, as in the sample."""
+    rng = np.random.default_rng(0)
+    entities = max(windows // 12, 1 + windows // 40)
+    pages = np.zeros((entities, 2), np.int64)
+    count = 1 + windows // 62
+    pages[:count] = np.arange(count)[:, None] * 1000 + [0, 1000]
+    source, target = rng.integers(0, count, windows), np.sort(_zipf(rng, entities, windows))
+    start = 1000 * source + rng.integers(128, 870, windows)
+    links = np.column_stack([start, start, source])
+    offsets = np.searchsorted(target, np.arange(entities + 1))
+    tokens = _zipf(rng, words, 1000 * count).astype(np.int32)
+    return Corpus(tokens, pages, links, offsets, np.zeros(0, np.int32), np.zeros(entities + 1, int))
+
+
+def workload(documents: int, dimensions: int, mean_mentions: int = 20) -> Workload:
+    rng = np.random.default_rng(0)
+    doc = np.repeat(np.arange(documents), np.minimum(rng.geometric(1 / mean_mentions, documents), 100))
+    n, entities, words = len(doc), 5000, 20_000
+    real = _real_slots(rng, n)
+    first = rng.integers(0, entities, documents)[doc] + SLOTS * _zipf(rng, 40, n)  # names repeat
+    return Workload(
+        row=np.arange(n),
+        doc=doc,
+        split=np.zeros(n, int),
+        candidates=np.where(real, (first[:, None] + np.arange(SLOTS)) % entities, -1),
+        prior=np.sort(rng.dirichlet(np.ones(SLOTS) / 2, n))[:, ::-1].astype(np.float32) * real,
+        gold=np.minimum(rng.geometric(0.75, n), real.sum(1)) - 1,
+        context=_zipf(rng, words, (n, 100)).astype(np.int32),
+        mention_types=np.eye(4, dtype=np.float32)[rng.integers(0, 4, n)],
+        titles=[f"E{number}" for number in range(entities)],
+        entity_vectors=unit(rng.standard_normal((entities, dimensions))),
+        entity_types=np.eye(4, dtype=np.float32)[rng.integers(0, 4, entities)],
+        neighbours=_zipf(rng, words, (entities, 100)).astype(np.int32),
+        word_vectors=unit(rng.standard_normal((words, dimensions)) * (np.arange(words) > 0)[:, None]),
+    )
+
+
+def real_wikitext(copies: int, path: Path) -> Path:
+    """gensim's excerpt, repeated under new titles."""
+    pages = list(read_pages([excerpt()]))
+    write_dump([Page(f"{p.title} {n}", p.text, p.redirect) for n in range(copies) for p in pages], path)
+    return path

@@ -1,0 +1,153 @@
+"""Plain implementations of the tuned stages. They are timed as peers, and serve as test oracles."""
+
+import math
+
+import numpy as np
+import torch
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.tree import DecisionTreeClassifier
+from torch import Tensor
+from torch.nn.functional import softplus
+from torch.special import ndtr, ndtri
+
+from kbrisk.linkers.dca import Linker
+from kbrisk.linkers.layers import MARGIN, Attention, Tensors
+from kbrisk.risk.tail import VARIANCE_FLOOR
+
+
+def _density(z: Tensor) -> Tensor:
+    return torch.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
+
+
+def dense_risk(
+    parameters: dict[str, Tensor],
+    means: Tensor,
+    queries: Tensor,
+    mask: Tensor,
+    predicted: Tensor,
+    measure: str = "cvar",
+) -> Tensor:
+    """Equations 2 to 4, on tensors of mentions by candidates (by features)."""
+    A = (queries @ parameters["K"].T).masked_fill(~mask, -torch.inf).softmax(-1)
+    if "U" in parameters:
+        U = parameters["U"].triu(1) + parameters["log_scale"].exp().diag()
+        variance = ((A @ U.T) ** 2).sum(-1)
+    elif "r" in parameters:
+        deviations = (0.1 + 0.8 * parameters["r"].sigmoid()) * means.where(means > 0, 0.1)
+        variance = A**2 @ deviations**2
+    else:
+        variance = A**2 @ (2 * parameters["log_scale"]).exp() + ((A @ parameters["V"]) ** 2).sum(-1)
+    mu, sigma = (A @ means).double(), (variance.double() + VARIANCE_FLOOR).sqrt()
+    zero, one = -mu / sigma, (1 - mu) / sigma
+    low, high = (ndtri((1 - q) * ndtr(zero) + q * ndtr(one)) for q in (0.1, 0.9))
+    if measure == "var":
+        return torch.where(predicted, 1 - (mu + sigma * low), mu + sigma * high)
+
+    def mean_between(a: Tensor, b: Tensor) -> Tensor:
+        return mu - sigma * (_density(b) - _density(a)) / (ndtr(b) - ndtr(a))
+
+    return torch.where(predicted, 1 - mean_between(zero, low), mean_between(high, one))
+
+
+def dense_loss(
+    risk: Tensor, log_slopes: Tensor, real: Tensor, predicted: Tensor, correct: Tensor, loss: str
+) -> Tensor:
+    """Equations 8 and 9."""
+    wrong, total = predicted != correct, risk.new_zeros(())
+    for name, among, slope in zip(("pair", "aggregate"), (real, predicted), log_slopes, strict=True):
+        if loss in (name, "both"):
+            differences = risk[among & wrong][:, None] - risk[among & ~wrong]
+            total = total + softplus(-slope.exp() * differences).mean()
+    return total
+
+
+def stump_search(
+    bins: np.ndarray,
+    correct: np.ndarray,
+    *,
+    depth: int,
+    match_gini: float,
+    non_match_gini: float,
+    min_support: int,
+    class_weight: float,
+) -> dict[tuple[int, ...], tuple[int, int]]:
+    """The search of `mining.search`, with each split found by a scikit-learn stump."""
+    width, pure, searched = bins.shape[1], {}, {}
+
+    def grow(region: tuple[int, ...], rows: np.ndarray, levels: int) -> None:
+        searched[region] = levels
+        y = correct[rows]
+        for metric in range(width):
+            x = bins[rows, metric].astype(np.float32)
+            for weight in (class_weight, 1 / class_weight):
+                stump = DecisionTreeClassifier(max_depth=1, min_samples_leaf=min_support)
+                if stump.fit(x[:, None], y, np.where(y, weight, 1)).tree_.node_count == 1:
+                    continue
+                left = x <= stump.tree_.threshold[0]
+                for side, bound in ((left, metric + width), (~left, metric)):
+                    child = (*region[:bound], int(x[left].max()) + 1, *region[bound + 1 :])
+                    size, matches = int(side.sum()), int(y[side].sum())
+                    limit = match_gini if 2 * matches > size else non_match_gini
+                    if 2 * matches * (size - matches) < limit * size**2:
+                        pure[child] = (size, matches)
+                    elif levels - 1 > searched.get(child, 0):
+                        grow(child, rows[side], levels - 1)
+
+    grow((0,) * width + (64,) * width, np.arange(len(bins)), depth)
+    return pure
+
+
+def count_strings(windows: list[str], entity: np.ndarray, words: list[str]) -> sparse.csr_array:
+    """Equation 1 from window strings: one-hot rows, summed by entity."""
+    one_hot = CountVectorizer(vocabulary=words, binary=True).transform(windows)
+    owner = sparse.csr_array((np.ones(len(entity), int), (entity, np.arange(len(entity)))))
+    return owner @ one_hot
+
+
+def _attend(attention: Attention, x: Tensor, vectors: Tensor) -> Tensor:
+    if not len(vectors):
+        return x.new_zeros(len(x))
+    relevance, kept = ((x * attention.A) @ vectors.T).amax(0).topk(min(attention.size, len(vectors)))
+    return (x * attention.B) @ vectors[kept].T @ relevance.softmax(0)
+
+
+def dca_loop(linker: Linker, data: Tensors, rows: np.ndarray, teacher: bool) -> list[Tensor]:
+    """DCA's scores, one mention after another, as in the original."""
+    history, neighbours, scores = {0}, {0}, []
+    for row in rows:
+        candidates = data.candidates[row][data.real[row]]
+        x, context = data.entities[candidates], data.context[row]
+        features = [
+            _attend(linker.context, x, data.words[context[context > 0]]),
+            data.log_prior[row, : len(x)],
+            _attend(linker.history, x, data.entities[sorted(history)]),
+            (data.entity_types[candidates] @ linker.T) @ (data.mention_types[row] @ linker.T),
+            _attend(linker.neighbours, x, data.words[sorted(neighbours)]),
+        ]
+        hidden = linker.combiner.dropout(linker.combiner.hidden(torch.stack(features, 1)).relu())
+        scores.append(linker.combiner.output(hidden)[:, 0])
+        slot = data.workload.gold[row] if teacher else int(scores[-1].argmax())
+        if slot >= 0:
+            history.add(int(candidates[slot]))
+            neighbours.update(data.workload.neighbours[int(candidates[slot]) - 1].tolist())
+    return scores
+
+
+def dca_loop_epoch(
+    linker: Linker, data: Tensors, documents: list[np.ndarray], optimiser: torch.optim.Optimizer
+) -> float:
+    total = 0.0
+    for rows in documents:
+        terms = [
+            ((MARGIN - scores[gold] + scores).relu().sum() - MARGIN) / data.real.shape[1]
+            for scores, gold in zip(dca_loop(linker, data, rows, True), data.workload.gold[rows], strict=True)
+            if gold >= 0
+        ]
+        loss = torch.stack(terms).mean()
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        linker.combiner.shrink()
+        total += loss.item()
+    return total / len(documents)

@@ -1,0 +1,65 @@
+"""Time at one and at ten times the input, and extraction's memory."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from kbrisk.kb.windows import count_windows, in_batches
+from kbrisk.risk.model import RiskModel
+from kbrisk.risk.pairs import Pairs
+from kbrisk.risk.rules import Condition, Rule
+from kbrisk.risk.scorers.kbrisk import Scorer
+from kbrisk.speed import inputs
+from kbrisk.speed.clock import extract, timed
+from kbrisk.tidy import write_csv
+
+
+def _extract(scale: int) -> tuple[float, float | None]:
+    with tempfile.TemporaryDirectory() as scratch:
+        dump = inputs.real_wikitext(2 * scale, Path(scratch, "dump.xml.bz2"))
+        return extract(dump, Path(scratch, "out"))
+
+
+def _evidence(scale: int) -> tuple[float, float | None]:
+    corpus, words = inputs.linked_corpus(200_000 * scale), np.arange(100, 20_100)
+    batches = in_batches(corpus, np.arange(len(corpus.pages)))
+    return timed(lambda: [count_windows(corpus, b, words, 100_000, 256).nnz for b in batches], 3)[0], None
+
+
+def _risk_scoring(scale: int) -> tuple[float, float | None]:
+    """From metrics to risks, with 600 rules."""
+    rng, mentions, slots = np.random.default_rng(0), 10_000 * scale, 5
+    values, correct = inputs.labelled_metrics(mentions * slots, 13)
+    each, none = np.arange(mentions), np.zeros(0, int)
+    pairs = Pairs(
+        *(each, each // 20, each * 0, each, np.arange(mentions + 1) * slots),
+        entity=rng.integers(0, 5000, len(values)),
+        correct=correct,
+        metrics={f"m{n}": column for n, column in enumerate(values.T)},
+        groups={},
+        titles=[],
+        entity_vectors=rng.standard_normal((5000, 300), np.float32) / 17,
+        link_offsets=none,
+        links=none,
+        predicted=np.arange(len(values)) % slots == 0,
+        score=values[:, -1],
+    )
+    conditions = [Condition(f"m{n}", ">", t) for n in range(13) for t in np.linspace(0, 0.6, 9)]
+    picks = rng.integers(0, len(conditions), (600, 3))
+    scorer = Scorer(rules=[Rule(tuple(conditions[n] for n in own), 0.5, 1) for own in picks])
+    scorer.means_ = rng.random(650, np.float32)
+    scorer.parameters_ = RiskModel.initial(650, 300, "full", 0, 0)
+    return timed(lambda: scorer.score(pairs), 3)[0], None
+
+
+def measure_scaling(out: Path) -> None:
+    rows = []
+    stages = {"extract": _extract, "evidence": _evidence, "risk_scoring": _risk_scoring}
+    with threadpool_limits(1):
+        for stage, measure in stages.items():
+            (small_s, small_mb), (large_s, large_mb) = measure(1), measure(10)
+            row = {"stage": stage, "seconds_1x": small_s, "seconds_10x": large_s}
+            rows.append(row | {"growth": large_s / small_s, "mb_1x": small_mb, "mb_10x": large_mb})
+    write_csv(rows, list(rows[0]), out)

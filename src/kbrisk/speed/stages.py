@@ -1,0 +1,121 @@
+"""Each tuned stage beside its peer: same input, one thread. Their results must agree."""
+
+import copy
+import logging
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+
+from kbrisk.kb.windows import count_windows
+from kbrisk.linkers.dca import Linker
+from kbrisk.linkers.layers import Tensors
+from kbrisk.linkers.training import train_epoch
+from kbrisk.risk.mining import discretise, search
+from kbrisk.risk.model import RiskModel
+from kbrisk.speed import inputs, peers
+from kbrisk.speed.clock import extract, run_python, timed
+from kbrisk.tidy import write_csv
+
+log = logging.getLogger(__name__)
+
+Timing = tuple[str, str, float, float]  # stage, peer, our seconds, the peer's
+_DIMENSIONS = 300
+
+
+def _risk_steps() -> Iterator[Timing]:
+    features, correct, means, dense = inputs.risk_batch(1500, 2323, _DIMENSIONS)
+    pairs = np.arange(len(correct))
+
+    def ours(form: str) -> tuple[float, dict[str, np.ndarray]]:
+        model = RiskModel(RiskModel.initial(len(means), _DIMENSIONS, form, 16, 0), means, form)
+
+        def step() -> dict[str, np.ndarray]:
+            gradients = model.gradients(features, pairs, correct, "both")
+            model.update(gradients, {}, 1e-3)
+            return gradients
+
+        return timed(step, 5)
+
+    initial = RiskModel.initial(len(means), _DIMENSIONS, "full", 0, 0)
+    parameters = {name: torch.tensor(value, requires_grad=True) for name, value in initial.items()}
+    optimiser = torch.optim.Adam(parameters.values(), 1e-3)
+
+    def dense_step() -> dict[str, np.ndarray]:
+        optimiser.zero_grad()
+        real, predicted = dense["real"], dense["predicted"]
+        risk = peers.dense_risk(parameters, torch.tensor(means), dense["queries"], dense["mask"], predicted)
+        peers.dense_loss(risk, parameters["log_slopes"], real, predicted, dense["correct"], "both").backward()
+        optimiser.step()
+        return {name: np.array(value.grad.numpy()) for name, value in parameters.items() if value.grad is not None}
+
+    (seconds, gradients), (peer, expected) = ours("full"), timed(dense_step, 2)
+    for name, gradient in expected.items():
+        np.testing.assert_allclose(gradients[name], gradient, atol=1e-3 * np.abs(gradient).max())
+    yield "risk_step", "dense torch", seconds, peer
+    yield "risk_step_low_rank", "dense torch", ours("low_rank")[0], peer
+
+
+def _rules() -> Iterator[Timing]:
+    values, correct = inputs.labelled_metrics(100_000, 13)
+    bins = discretise(values)[0]
+    settings: dict[str, Any] = {"depth": 3, "match_gini": 0.4, "non_match_gini": 0.1}
+    settings |= {"min_support": 50, "class_weight": 1000}
+    seconds, found = timed(lambda: search(bins, correct, **settings), 3)
+    peer, expected = timed(lambda: peers.stump_search(bins, correct, **settings))
+    np.testing.assert_equal(found, expected)
+    yield "rules", "scikit-learn stumps", seconds, peer
+
+
+def _evidence() -> Iterator[Timing]:
+    corpus, vocabulary = inputs.linked_corpus(200_000), np.arange(100, 20_100)
+    entities, words = np.arange(len(corpus.pages)), np.array([f"w{n}" for n in range(100_000)], object)
+    seconds, counts = timed(lambda: count_windows(corpus, entities, vocabulary, len(words), 256), 3)
+    strings = [" ".join(words[corpus.tokens[at - 128 : at + 128]]) for at in corpus.links[:, 0]]
+    owner = np.repeat(entities, np.diff(corpus.link_offsets))
+    peer, expected = timed(lambda: peers.count_strings(strings, owner, list(words[vocabulary])))
+    np.testing.assert_equal((counts[: expected.shape[0]] != expected).nnz, 0)
+    yield "evidence", "CountVectorizer", seconds, peer
+
+
+def _dca_epoch() -> Iterator[Timing]:
+    data = Tensors(inputs.workload(200, _DIMENSIONS), torch.device("cpu"))
+    torch.manual_seed(0)
+    first = Linker(_DIMENSIONS, dropout=0, type_dropout=0)
+
+    def epoch(function: Any) -> float:
+        linker = copy.deepcopy(first)
+        optimiser = torch.optim.Adam(linker.parameters(), 2e-4, fused=True)
+        return function(linker, data, data.workload.documents(), optimiser)
+
+    seconds, loss = timed(lambda: epoch(train_epoch), 3)
+    peer, expected = timed(lambda: epoch(peers.dca_loop_epoch), 2)
+    np.testing.assert_allclose(loss, expected, rtol=1e-3)
+    yield "dca_epoch", "loop over mentions", seconds, peer
+
+
+def _extract() -> Iterator[Timing]:
+    with tempfile.TemporaryDirectory() as scratch:
+        dump = inputs.real_wikitext(5, Path(scratch, "dump.xml.bz2"))
+        peer, _ = run_python(
+            "from wikiextractor.WikiExtractor import main; main()",
+            *(dump, "--links", "--no-templates", "--processes", "1", "-q", "-o", f"{scratch}/text"),
+        )
+        yield "extract", "wikiextractor", extract(dump, Path(scratch, "ours"))[0], peer
+
+
+def compare(out: Path) -> None:
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    rows = []
+    with threadpool_limits(1):
+        for stages in (_risk_steps, _rules, _evidence, _dca_epoch, _extract):
+            for stage, peer, ours_s, peer_s in stages():
+                row = {"stage": stage, "peer": peer, "ours_s": ours_s, "peer_s": peer_s}
+                rows.append(row | {"ratio": peer_s / ours_s})
+                log.info("%s", rows[-1])
+    write_csv(rows, list(rows[0]), out)
