@@ -80,7 +80,9 @@ def linked_corpus(windows: int, words: int = 100_000) -> Corpus:
 
 def workload(documents: int, dimensions: int, mean_mentions: int = 20) -> Workload:
     rng = np.random.default_rng(0)
-    doc = np.repeat(np.arange(documents), np.minimum(rng.geometric(1 / mean_mentions, documents), 100))
+    doc = np.repeat(
+        np.arange(documents), np.minimum(rng.geometric(1 / mean_mentions, documents), 100)
+    )
     n, entities, words = len(doc), 5000, 20_000
     real = _real_slots(rng, n)
     first = rng.integers(0, entities, documents)[doc] + SLOTS * _zipf(rng, 40, n)  # names repeat
@@ -97,12 +99,16 @@ def workload(documents: int, dimensions: int, mean_mentions: int = 20) -> Worklo
         entity_vectors=unit(rng.standard_normal((entities, dimensions))),
         entity_types=np.eye(4, dtype=np.float32)[rng.integers(0, 4, entities)],
         neighbours=_zipf(rng, words, (entities, 100)).astype(np.int32),
-        word_vectors=unit(rng.standard_normal((words, dimensions)) * (np.arange(words) > 0)[:, None]),
+        word_vectors=unit(
+            rng.standard_normal((words, dimensions)) * (np.arange(words) > 0)[:, None]
+        ),
     )
 
 
 def real_wikitext(copies: int, path: Path) -> Path:
     """gensim's excerpt, repeated under new titles."""
     pages = list(read_pages([excerpt()]))
-    write_dump([Page(f"{p.title} {n}", p.text, p.redirect) for n in range(copies) for p in pages], path)
+    write_dump(
+        [Page(f"{p.title} {n}", p.text, p.redirect) for n in range(copies) for p in pages], path
+    )
     return path

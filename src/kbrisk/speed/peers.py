@@ -55,7 +55,9 @@ def dense_loss(
 ) -> Tensor:
     """Equations 8 and 9."""
     wrong, total = predicted != correct, risk.new_zeros(())
-    for name, among, slope in zip(("pair", "aggregate"), (real, predicted), log_slopes, strict=True):
+    for name, among, slope in zip(
+        ("pair", "aggregate"), (real, predicted), log_slopes, strict=True
+    ):
         if loss in (name, "both"):
             differences = risk[among & wrong][:, None] - risk[among & ~wrong]
             total = total + softplus(-slope.exp() * differences).mean()
@@ -108,7 +110,9 @@ def count_strings(windows: list[str], entity: np.ndarray, words: list[str]) -> s
 def _attend(attention: Attention, x: Tensor, vectors: Tensor) -> Tensor:
     if not len(vectors):
         return x.new_zeros(len(x))
-    relevance, kept = ((x * attention.A) @ vectors.T).amax(0).topk(min(attention.size, len(vectors)))
+    relevance, kept = (
+        ((x * attention.A) @ vectors.T).amax(0).topk(min(attention.size, len(vectors)))
+    )
     return (x * attention.B) @ vectors[kept].T @ relevance.softmax(0)
 
 
@@ -141,7 +145,9 @@ def dca_loop_epoch(
     for rows in documents:
         terms = [
             ((MARGIN - scores[gold] + scores).relu().sum() - MARGIN) / data.real.shape[1]
-            for scores, gold in zip(dca_loop(linker, data, rows, True), data.workload.gold[rows], strict=True)
+            for scores, gold in zip(
+                dca_loop(linker, data, rows, True), data.workload.gold[rows], strict=True
+            )
             if gold >= 0
         ]
         loss = torch.stack(terms).mean()

@@ -25,7 +25,9 @@ def _extract(scale: int) -> tuple[float, float | None]:
 def _evidence(scale: int) -> tuple[float, float | None]:
     corpus, words = inputs.linked_corpus(200_000 * scale), np.arange(100, 20_100)
     batches = in_batches(corpus, np.arange(len(corpus.pages)))
-    return timed(lambda: [count_windows(corpus, b, words, 100_000, 256).nnz for b in batches], 3)[0], None
+    return timed(lambda: [count_windows(corpus, b, words, 100_000, 256).nnz for b in batches], 3)[
+        0
+    ], None
 
 
 def _risk_scoring(scale: int) -> tuple[float, float | None]:

@@ -48,10 +48,18 @@ def _risk_steps() -> Iterator[Timing]:
     def dense_step() -> dict[str, np.ndarray]:
         optimiser.zero_grad()
         real, predicted = dense["real"], dense["predicted"]
-        risk = peers.dense_risk(parameters, torch.tensor(means), dense["queries"], dense["mask"], predicted)
-        peers.dense_loss(risk, parameters["log_slopes"], real, predicted, dense["correct"], "both").backward()
+        risk = peers.dense_risk(
+            parameters, torch.tensor(means), dense["queries"], dense["mask"], predicted
+        )
+        peers.dense_loss(
+            risk, parameters["log_slopes"], real, predicted, dense["correct"], "both"
+        ).backward()
         optimiser.step()
-        return {name: np.array(value.grad.numpy()) for name, value in parameters.items() if value.grad is not None}
+        return {
+            name: np.array(value.grad.numpy())
+            for name, value in parameters.items()
+            if value.grad is not None
+        }
 
     (seconds, gradients), (peer, expected) = ours("full"), timed(dense_step, 2)
     for name, gradient in expected.items():
@@ -73,7 +81,10 @@ def _rules() -> Iterator[Timing]:
 
 def _evidence() -> Iterator[Timing]:
     corpus, vocabulary = inputs.linked_corpus(200_000), np.arange(100, 20_100)
-    entities, words = np.arange(len(corpus.pages)), np.array([f"w{n}" for n in range(100_000)], object)
+    entities, words = (
+        np.arange(len(corpus.pages)),
+        np.array([f"w{n}" for n in range(100_000)], object),
+    )
     seconds, counts = timed(lambda: count_windows(corpus, entities, vocabulary, len(words), 256), 3)
     strings = [" ".join(words[corpus.tokens[at - 128 : at + 128]]) for at in corpus.links[:, 0]]
     owner = np.repeat(entities, np.diff(corpus.link_offsets))

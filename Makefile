@@ -1,0 +1,29 @@
+PYTHON ?= python3
+CORES ?= all
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: demo test lint check-install check-conda check-slurm check-kill scale
+
+demo: .venv/installed
+	snakemake results/table2.csv --cores $(CORES) --quiet rules
+
+test: lint
+	pytest
+
+lint: .venv/installed
+	ruff check .
+	ruff format --check .
+	snakefmt --check Snakefile workflow/Snakefile rules
+	mypy
+
+# Slow checks, each in a scratch folder. ARGS goes to Snakemake.
+check-install check-conda check-slurm check-kill: check-%: .venv/installed
+	bash tests/system/$*.sh $(ARGS)
+
+scale: .venv/installed
+	bash tests/system/scale.sh "$(DATA)"
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --constraint constraints.txt --editable ".[test,slurm]"
+	touch $@

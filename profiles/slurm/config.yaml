@@ -1,0 +1,90 @@
+# A SLURM cluster: snakemake --profile profiles/slurm. Sized for all of English Wikipedia.
+# Add slurm_account and slurm_partition to default-resources if your cluster needs them.
+executor: slurm
+jobs: 200
+retries: 2  # each retry adds the first attempt's memory again
+latency-wait: 60
+keep-going: true
+
+# Every rule computes on one thread, which keeps results independent of the machine. These merge
+# in DuckDB, where more threads change nothing but the time.
+set-threads:
+  catalogue: 4
+  corpus: 4
+  prior: 4
+  redirects: 4
+
+# Rules that are not listed below: reading data sets, evaluating, tables and figures.
+default-resources:
+  mem_mb: 2000 * attempt
+  runtime: 30
+
+set-resources:
+  redirects: &large
+    mem_mb: 16000 * attempt
+    runtime: 480
+  count_shard: *large
+  catalogue: *large
+  index_shard: *large
+  corpus: *large
+  prior: *large
+  entity_types: *large
+  published_vectors: *large
+  read_word_vectors: *large
+  train_word_vectors: *large
+  word_frequencies: *large
+  vocabulary: *large
+  topics: *large
+  perplexity: *large
+  workload: *large
+  relatedness: *large
+  evidence: *large
+  entity_evidence: *large
+  model: *large
+  audit_trial: *large
+  speed: *large
+  speed_scaling: *large
+  audit_speed: *large
+  enlarged_dump: *large
+  knowledge_base: *large
+  download_archive: &long
+    mem_mb: 4000 * attempt
+    runtime: 1440
+  download_dump: *long
+  train_linker: *long
+  tune: *long
+  tune_adaptation: *long
+  adapt: *long
+  extract: &medium
+    mem_mb: 4000 * attempt
+    runtime: 120
+  predict: *medium
+  link_tests: *medium
+  mine_rules: *medium
+  fit: *medium
+  score: *medium
+  provenance: *medium
+  unpack_dca: *medium
+  unpack_deep_ed: *medium
+
+# Short jobs share a submission, so that they do not flood the queue.
+groups:
+  fit: seeds
+  score: scoring
+  evaluate: scoring
+  test_pairs: pairs
+  link_tests: links
+  read_dataset: datasets
+  scores: lists
+  typeset: tables
+  draw: figures
+group-components:
+  seeds: 10
+  scoring: 10
+  pairs: 6
+  links: 5
+  datasets: 6
+  lists: 6
+  tables: 10
+  figures: 6
+cores: 4  # the most that one submission asks for

@@ -1,0 +1,27 @@
+import os
+from pathlib import Path
+
+import pytest
+from helpers import SMALL, Project
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The demo's default target, built once, with few seeds. Tests must not change it.
+
+    Set KBRISK_TEST_DEMO to a folder to keep it between runs.
+    """
+    project = Project(Path(os.environ.get("KBRISK_TEST_DEMO") or tmp_path_factory.mktemp("demo")))
+    project.configure(SMALL)
+    project.run("--cores", "2")
+    return project
+
+
+@pytest.fixture(scope="session")
+def study(demo):
+    return demo.folder / "results" / "demo"
+
+
+@pytest.fixture
+def copy_of_demo(demo, tmp_path):
+    return demo.copy(tmp_path / "copy")

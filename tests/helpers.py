@@ -1,0 +1,78 @@
+import csv
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+ROOT = Path(__file__).parents[1]
+sys.path.insert(0, str(ROOT / "workflow"))  # for `planning`
+
+DEFAULTS = yaml.safe_load((ROOT / "config/defaults.yaml").read_text())
+ABLATED = [s["name"] for s in DEFAULTS["scorers"] if s.get("table") == "plus_ablation"]
+SMALL = {
+    "seeds": 2,
+    "linker_seeds": 1,
+    "fewer_seeds": {"table3": 1, "table4": 1, "adaptation": 1},
+    "scorers": [{"name": name, "skip": True} for name in ABLATED[:-1]],
+    "adaptation": {"percents": [50, 100], "grid": [{"rate": 0.01}]},
+    "risk_by_linker": ["kbrisk"],
+    "rule_curve": {"sizes": [25]},
+    "perplexity": {"topics": [5, 10]},
+}
+
+
+def only(*names):
+    """The config's `scorers`, with all other main methods left out."""
+    main = [s["name"] for s in DEFAULTS["scorers"] if "table" not in s]
+    return [{"name": name, "skip": True} for name in main if name not in names]
+
+
+def need(program):
+    if not shutil.which(program):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+    return shutil.which(program)
+
+
+def table(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+class Project:
+    """A folder in which the workflow runs."""
+
+    def __init__(self, folder, tree=ROOT):
+        self.folder, self.tree = folder, tree
+        folder.mkdir(exist_ok=True)
+
+    def configure(self, config):
+        (self.folder / "my.yaml").write_text(yaml.safe_dump(config))
+        return self
+
+    def run(self, *arguments, fails=False):
+        command = [sys.executable, "-m", "snakemake", *arguments, "-s", self.tree / "Snakefile"]
+        done = subprocess.run(
+            [*command, "--configfile", "my.yaml"], cwd=self.folder, capture_output=True, text=True
+        )
+        output = done.stdout + done.stderr
+        assert (done.returncode != 0) == fails, output[-6000:]
+        return output
+
+    def planned(self, *arguments):
+        """The jobs that would run, by rule."""
+        output = self.run(*arguments, "--dry-run", "--quiet", "rules")
+        counts = dict(re.findall(r"^(\w+) +(\d+)$", output, re.MULTILINE))
+        return {rule: int(n) for rule, n in counts.items() if rule not in ("total", "all")}
+
+    def copy(self, folder):
+        """With its results, and a copy of the source that a test may edit."""
+        shutil.copytree(self.folder, folder)
+        for part in ("config", "envs", "profiles", "rules", "src", "workflow"):
+            shutil.copytree(ROOT / part, folder / "tree" / part)
+        shutil.copy2(ROOT / "Snakefile", folder / "tree")
+        return Project(folder, folder / "tree")

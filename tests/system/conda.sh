@@ -1,0 +1,9 @@
+# Runs the demo in the pinned conda envs, from a venv that holds only Snakemake. Needs conda.
+source "$(dirname "$0")/common.sh"
+
+python -m venv venv
+venv/bin/pip install --quiet "snakemake>=9.12,<10"
+PATH="$scratch/venv/bin:$(dirname "$(command -v conda)"):/usr/bin:/bin" \
+    snakemake results/table2.csv --snakefile "$repository/Snakefile" --sdm conda --cores 2 "$@"
+grep -q kbrisk results/table2.csv
+passed "the demo runs in its conda envs"

@@ -1,0 +1,22 @@
+# Builds the knowledge base on ten varied copies of the benchmarks study's dump, and prints its
+# time, memory and disk. The argument is that study's data folder.
+data=$(realpath "${1:?Name the data folder: make scale DATA=FOLDER}")
+source "$(dirname "$0")/common.sh"
+
+run=(snakemake --snakefile "$repository/Snakefile" --cores 2 --quiet rules)
+study=(--configfile "$repository/config/benchmarks.yaml")
+"${run[@]}" results/benchmarks/enlarged/0.xml "${study[@]}" --config "data_dir=$data"
+# Word vectors and LDA learn from samples of a fixed size, so their cost does not grow.
+cat >tenfold.yaml <<CONF
+study: tenfold
+data_dir: "$data"
+dump: {files: ["$scratch/results/benchmarks/enlarged/*.xml"], shards: 20}
+word_vectors: {max_tokens: 2000000}
+CONF
+"${run[@]}" results/tenfold/costs.csv "${study[@]}" tenfold.yaml
+mkdir -p "$repository/results"
+cp results/tenfold/costs.csv "$repository/results/tenfold_costs.csv"
+cat results/tenfold/costs.csv
+grep '"entities"' results/tenfold/kb/catalogue/header.json
+du --summarize --block-size=MB results/tenfold/kb results/tenfold/work/shards results/benchmarks/enlarged
+passed "the knowledge base was built at ten times the size"

@@ -1,0 +1,129 @@
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn import metrics
+
+from kbrisk.audit.guarantee import design_effect, threshold, upper_bound
+from kbrisk.datasets.labels import Labels
+from kbrisk.evaluation import curves, relatedness
+from kbrisk.evaluation.bootstrap import auroc_draws, document_weights
+from kbrisk.evaluation.linking import f1, f1_draws, right
+from kbrisk.evaluation.risks import outcome
+from kbrisk.evaluation.significance import half_width, t_test
+from kbrisk.ranking import auroc
+from kbrisk.reporting.auroc import auroc_rows
+from kbrisk.reporting.claims import verdict
+
+
+@pytest.fixture(params=range(3))
+def sample(request):
+    rng = np.random.default_rng(request.param)
+    wrong = rng.random(300) < 0.3
+    return wrong, (wrong + rng.standard_normal(300)).round(1), rng.integers(0, 20, 300)
+
+
+def test_auroc_and_roc_match_scikit_learn(sample):
+    wrong, risk, _ = sample
+    assert auroc(wrong, risk) == pytest.approx(metrics.roc_auc_score(wrong, risk))
+    expected = np.interp(curves.GRID, *metrics.roc_curve(wrong, risk, drop_intermediate=False)[:2])
+    np.testing.assert_allclose(curves.roc(wrong, risk), expected)
+
+
+def test_the_bootstrap_is_a_weighted_auroc(sample):
+    wrong, risk, doc = sample
+    weights, seeds = document_weights("t", 20, 5), np.array([risk, risk**3 - risk])
+    expected = [
+        np.mean([metrics.roc_auc_score(wrong, own, sample_weight=w[doc]) for own in seeds])
+        for w in weights.T
+    ]
+    assert auroc_draws(seeds, wrong, doc, weights) == pytest.approx(expected)
+    assert (weights.sum(0) == 20).all()
+
+
+def test_selective_curves_match_brute_force(sample):
+    wrong, risk, _ = sample
+    rng = np.random.default_rng(0)
+    orders = [wrong[np.lexsort((rng.random(300), risk))] for _ in range(2000)]
+    expected = np.mean([order.cumsum() / np.arange(1, 301) for order in orders], 0)
+    np.testing.assert_allclose(curves.selective_risk(wrong, risk), expected, atol=0.02)
+    found = np.mean([order[-30:].sum() for order in orders]) / wrong.sum()
+    assert curves.caught(wrong, risk, np.array([0.1])) == pytest.approx(found, abs=0.002)
+    assert curves.calibration_error(
+        np.array([1, 0, 0]), np.array([0.5, 0.5, 0.3])
+    ) == pytest.approx(0.1)
+
+
+def test_t_tests_match_scipy():
+    ours, theirs = np.random.default_rng(0).random((2, 20))
+    assert t_test(ours, theirs) == pytest.approx(stats.ttest_rel(ours, theirs).pvalue)
+    assert t_test(ours, theirs[:1]) == pytest.approx(stats.ttest_1samp(ours, theirs[0]).pvalue)
+    assert half_width(ours) == pytest.approx(
+        np.ptp(stats.ttest_1samp(ours, 0).confidence_interval()) / 2
+    )
+
+
+@pytest.fixture
+def labels():
+    """Five test mentions. The last has no candidate."""
+    zeros = np.zeros(5)
+    gold = np.array([0, 1, 0, 0, -1])
+    return Labels(
+        list("aabbb"), zeros + 2, zeros, zeros, [], [], gold, zeros, zeros, zeros, np.arange(4)
+    )
+
+
+def test_a_mention_without_candidates_counts_against_f1(labels):
+    slots = np.zeros(4, int)
+    assert f1(slots, labels) == pytest.approx(stats.hmean([3 / 4, 3 / 5]))
+    assert f1_draws(right(slots, labels), labels, np.array([[0], [2]])) == pytest.approx(0.8)
+
+
+@pytest.mark.parametrize(("shift", "note"), [(0, "no prediction"), (1, "every prediction")])
+def test_one_class_gives_an_empty_auroc_and_a_note(labels, shift, note):
+    slots, risks = labels.gold_slot[:4] + shift, np.random.default_rng(0).random((2, 4))
+    cells = [outcome(["dca", "s", m], "t", risks, slots, labels, 100) for m in ("rival", "kbrisk")]
+    row = auroc_rows(cells)[0]
+    assert np.isnan([row["auroc"], row["diff_low"], row["p_value"]]).all() and note in row["note"]
+
+
+def test_verdicts():
+    assert verdict([(0.1, 0.2), (0.01, 0.2)]) == "holds"
+    assert verdict([(0.1, 0.2), (-0.2, -0.1)]) == "fails"
+    assert verdict([(0.1, 0.2), (-0.1, 0.1)]) == verdict([(np.nan, np.nan)]) == "inconclusive"
+
+
+def test_relatedness_measures(tmp_path):
+    ranked = np.array([0, 1, 0, 1, 0])
+    expected = metrics.average_precision_score(ranked, -np.arange(5))
+    assert relatedness.average_precision(ranked) == pytest.approx(expected)
+    assert relatedness.ndcg(ranked, 5) == pytest.approx((1 + 1 / 2) / 2)
+    measure = relatedness.link_measure(np.arange(8), np.arange(6, 10), 64)
+    assert measure == pytest.approx(1 - (3 - 1) / (6 - 2))
+    (tmp_path / "kore").write_text("A\n\tB_1\n\tC\n\nD\n\tE\n")
+    assert relatedness.read_kore(tmp_path / "kore") == [
+        ("A", [("B 1", 0), ("C", -1)]),
+        ("D", [("E", 0)]),
+    ]
+    (tmp_path / "svm").write_text("1 qid:4 1:0.5 2:0.1 # 10-11\n0 qid:4 1:0.2 # 10-12\n")
+    (tmp_path / "ids").write_text("A\t10\nB b\t11\n")
+    queries = relatedness.read_ceccarelli(tmp_path / "svm", tmp_path / "ids")
+    assert queries == [("A", [("B b", 1), ("[12]", 0)])]
+
+
+def test_the_bound_is_clopper_pearsons():
+    assert upper_bound(3, 200) == pytest.approx(stats.binomtest(3, 200).proportion_ci(0.95).high)
+    copies = np.repeat(np.arange(100) % 5 == 0, 4)
+    assert design_effect(copies, np.arange(400) // 4) == pytest.approx(4, rel=0.02)
+
+
+@pytest.mark.parametrize("copies", [1, 5])
+def test_accepted_links_keep_the_promise(copies):
+    """Errors are twice as likely as the risks say, and may come in identical groups."""
+    rng, true_rates = np.random.default_rng(0), []
+    for _ in range(200):
+        risk = rng.uniform(0, 0.15, 1500)
+        sample = risk, rng.random(1500) < 2 * risk, np.arange(1500) // 10
+        limit = threshold(*(np.repeat(column, copies) for column in sample), 0.1)
+        true_rates.append(min(limit or 0, 0.15))  # the mean of 2 * risk below the limit
+    assert np.mean(np.array(true_rates) <= 0.1) >= 0.95 and np.mean(true_rates) > 0.06
+    assert threshold(risk[:20], np.zeros(20, bool), np.arange(20), 0.05) is None

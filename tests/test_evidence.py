@@ -1,0 +1,128 @@
+import numpy as np
+import pytest
+import torch
+from gensim.models import KeyedVectors
+from scipy import sparse
+from scipy.special import digamma
+from sklearn.decomposition import LatentDirichletAllocation
+
+from kbrisk.datasets.model import TRAIN, load_documents
+from kbrisk.errors import InputError
+from kbrisk.kb.entities import hinge_gradient, train_entity_vectors
+from kbrisk.kb.lookup import KnowledgeBase
+from kbrisk.kb.topics import Topics
+from kbrisk.kb.windows import Vocabulary, count_windows
+from kbrisk.kb.word2vec import read_word_vectors
+from kbrisk.kb.words import WordVectors
+from kbrisk.linkers.workload import Workload
+from kbrisk.risk.pairs import Pairs
+from kbrisk.speed import inputs, peers
+from kbrisk.text import WORD
+
+
+def test_window_counts_match_count_vectorizer():
+    corpus, words = inputs.linked_corpus(500, 300), np.arange(20, 200)
+    entities = np.arange(len(corpus.pages))
+    strings = []
+    for start, stop, page in corpus.links:  # windows of 600 reach the ends of their pages
+        first, last = corpus.pages[page]
+        strings.append(
+            " ".join(
+                f"w{t}" for t in corpus.tokens[max(first, start - 300) : min(last, stop + 300)]
+            )
+        )
+    owner = np.repeat(entities, np.diff(corpus.link_offsets))
+    expected = peers.count_strings(strings, owner, [f"w{word}" for word in words]).toarray()
+    found = count_windows(corpus, entities, words, 300, 600).toarray()
+    assert np.array_equal(found[: len(expected)], expected)
+
+
+def test_lda_agrees_with_scikit_learn():
+    rng = np.random.default_rng(0)
+    truth = rng.dirichlet(np.full(120, 0.05), 5)
+    counts = sparse.csr_array(
+        [rng.multinomial(150, t @ truth) for t in rng.dirichlet([0.2] * 5, 700)]
+    )
+    train, held_out = counts[:600], counts[600:]
+    ours = Topics.fit(train, 8, 8)
+    oracle = LatentDirichletAllocation(8, learning_method="online", max_iter=8, random_state=0)
+    theirs = Topics(oracle.fit(train).components_.T)
+    assert ours.perplexity(held_out) < 1.03 * theirs.perplexity(held_out)
+    assert ours.perplexity(held_out) < 0.7 * Topics.fit(train, 1, 8).perplexity(held_out)
+    weights = ours.weights.astype(float)
+    oracle.exp_dirichlet_component_ = np.exp(digamma(weights) - digamma(weights.sum(0))).T
+    np.testing.assert_allclose(ours.infer(held_out, 100), oracle.transform(held_out), atol=5e-3)
+
+
+def test_entity_gradient_matches_autograd():
+    torch.manual_seed(0)
+    z = torch.nn.functional.normalize(torch.randn(3, 6)).requires_grad_()
+    positive, negative = torch.randn(3, 4, 6), torch.randn(5, 6)
+    gaps = torch.einsum(
+        "ed,epnd->epn", z / z.norm(dim=1, keepdim=True), positive[:, :, None] - negative
+    )
+    (0.1 - gaps).relu().sum().backward()
+    torch.testing.assert_close(hinge_gradient(z.detach(), positive, negative), z.grad)
+
+
+@pytest.mark.parametrize("format", ["glove", "word2vec", "word2vec_binary"])
+def test_users_word_vectors(tmp_path, format):
+    keyed = KeyedVectors(2)
+    keyed.add_vectors(["the", "Apple", "apple"], np.float32([[1, 1], [3, 0], [0, 2]]))
+    file = tmp_path / "vectors"
+    keyed.save_word2vec_format(file, binary="binary" in format, write_header=format != "glove")
+    read_word_vectors(file, format, 10, tmp_path / "out")
+    words = WordVectors.load(tmp_path / "out")
+    assert words.vectors[words.known("the Apple apple pear")].tolist() == [[1, 0], [0, 1]]
+    if format == "glove":
+        with pytest.raises(InputError, match="word_vectors.format"):
+            read_word_vectors(file, "word2vec", 10, tmp_path / "out")
+
+
+def test_entities_join_later_and_the_others_stay(study):
+    exported = KeyedVectors.load_word2vec_format(study / "entity_vectors.txt")
+    old = exported.index_to_key[::50]
+    titles = ["Anarchism in a new land", *(name.replace("_", " ") for name in old)]
+    again = train_entity_vectors(KnowledgeBase(study / "kb"), titles, steps=20, rate=0.3)
+    np.testing.assert_allclose(again.vectors[1:], exported[old], atol=1e-6)
+    assert np.linalg.norm(again.vectors[0]) == pytest.approx(1)
+
+
+def test_metrics_match_the_papers_definitions(study):
+    kb, work = KnowledgeBase(study / "kb"), study / "work"
+    pairs = Pairs.load(work / "dca/excerpt_a/labelled.safetensors")
+    documents = load_documents(work / "documents/excerpt_a.safetensors")
+    mentions = [(d, m) for d in documents for m in d.mentions]
+    vocabulary, ids = Vocabulary.load(kb.root / "vocabulary.safetensors"), kb.ids(pairs.titles)
+    linked = np.where(pairs.split[pairs.mention] == TRAIN, pairs.correct, pairs.predicted)
+    centre = pairs.features[pairs.correct & (pairs.split[pairs.mention] == TRAIN)].mean(0)
+    checked = np.r_[np.flatnonzero(pairs.metrics["coherence"])[::10], 0 : len(pairs.entity) : 40]
+    assert (
+        pairs.metrics["coherence"][checked].any()
+        and pairs.metrics["context_text_sim"][checked].any()
+    )
+    for pair in checked:
+        own, entity = pairs.mention[pair], ids[pairs.entity[pair]]
+        others = linked & (pairs.doc[pairs.mention] == pairs.doc[own]) & (pairs.mention != own)
+        shared = set(ids[pairs.entity[others]]) & set(kb.corpus.cross_links(entity))
+        assert pairs.metrics["coherence"][pair] == len(shared)
+
+        document, mention = mentions[pairs.row[own]]
+        tokens = list(WORD.finditer(document.text))
+        first, last = (sum(t.start() < at for t in tokens) for at in (mention.start, mention.end))
+        context = {t[0].lower() for t in tokens[max(0, first - 128) : last + 128]} & set(
+            vocabulary.words
+        )
+        weights = vocabulary.count(kb.corpus, np.array([entity])).toarray()[0] * vocabulary.idf
+        keywords = {
+            vocabulary.words[w] for w in np.flatnonzero(weights > 0.1 * np.linalg.norm(weights))
+        }
+        jaccard = len(context & keywords) / len(context | keywords)
+        assert pairs.metrics["context_text_sim"][pair] == pytest.approx(jaccard)
+        distance = np.linalg.norm(pairs.features[pair] - centre)
+        assert pairs.metrics["pos_class_dist"][pair] == pytest.approx(distance, rel=1e-3)
+
+
+def test_candidates_are_in_prior_order(study):
+    workload = Workload.load(study / "work/workloads/excerpt_a.safetensors")
+    assert (np.diff(workload.prior) <= 0).all() and (workload.gold > 0).any()

@@ -1,0 +1,164 @@
+import itertools
+
+import numpy as np
+import pytest
+import torch
+from helpers import ROOT
+from scipy.stats import truncnorm
+
+from kbrisk.datasets.model import TRAIN, VALIDATION
+from kbrisk.ranking import auroc
+from kbrisk.risk.adaptation import adaptation_loss
+from kbrisk.risk.mining import discretise, search
+from kbrisk.risk.model import RiskModel
+from kbrisk.risk.pairs import Pairs
+from kbrisk.risk.rules import coverage, load_rules
+from kbrisk.risk.scorer import load_scorer, make_scorer
+from kbrisk.risk.tail import tail_risk
+from kbrisk.risk.trees import contributions, fit_trees, log_odds
+from kbrisk.speed import inputs, peers
+
+BOTH = np.array([True, False])
+KINDS = sorted(path.stem for path in (ROOT / "src/kbrisk/risk/scorers").glob("[a-z]*.py"))
+
+
+@pytest.mark.parametrize(
+    ("mean", "variance", "cvar", "var"),
+    [
+        (0.293, 0.0082, (0.8647, 0.4519), (0.8228, 0.4091)),
+        (0.1239, 0.081, (0.9744, 0.6675), (0.9494, 0.5487)),
+        (0.9, 0.01, (0.2835, 0.9842), (0.2378, 0.9697)),
+    ],
+)
+def test_reference_values(mean, variance, cvar, var):
+    assert tail_risk(mean, variance, BOTH)[0] == pytest.approx(cvar, abs=6e-5)
+    assert tail_risk(mean, variance, BOTH, "var")[0] == pytest.approx(var, abs=6e-5)
+
+
+def test_cvar_matches_scipy():
+    for mean, sigma in itertools.product(np.linspace(0, 1, 7), (0.02, 0.1, 0.5, 3)):
+
+        def between(a, b, mean=mean, sigma=sigma):
+            return truncnorm((a - mean) / sigma, (b - mean) / sigma, mean, sigma)
+
+        low, high = between(0, 1).ppf([0.1, 0.9])
+        expected = 1 - between(0, low).mean(), between(high, 1).mean()
+        assert tail_risk(mean, sigma**2, BOTH)[0] == pytest.approx(expected, abs=1e-6)
+        assert tail_risk(mean, sigma**2, BOTH, "var")[0] == pytest.approx((1 - low, high), abs=1e-6)
+
+
+def test_cvar_is_never_below_var_and_stays_finite():
+    rng = np.random.default_rng(0)
+    pairs = rng.random(5000).round(2), 10 ** rng.uniform(-12, 5, 5000), rng.random(5000) < 0.5
+    cvar, var = (np.array(tail_risk(*pairs, measure)) for measure in ("cvar", "var"))
+    assert np.isfinite(cvar).all() and (var[0] - 1e-7 <= cvar[0]).all() and (cvar[0] <= 1).all()
+
+
+@pytest.mark.parametrize("form", ["full", "low_rank", "diagonal"])
+@pytest.mark.parametrize(
+    ("measure", "loss"), [("cvar", "both"), ("var", "pair"), ("cvar", "aggregate")]
+)
+def test_the_sparse_model_matches_dense_autograd(form, measure, loss):
+    features, correct, means, dense = inputs.risk_batch(120, 500, 8)
+    initial = RiskModel.initial(len(means), 8, form, 4, 0)
+    initial["K"] *= 40  # sharp enough that some weights are dropped
+    initial["log_slopes"] += np.float32([1, 2])
+    if form == "full":
+        initial["U"] *= 30
+    parameters = {name: torch.tensor(value, requires_grad=True) for name, value in initial.items()}
+    optimiser = torch.optim.Adam(parameters.values(), 0.01)
+    model, pairs = RiskModel(initial, means, form, measure), np.arange(len(correct))
+    real, predicted = dense["real"], dense["predicted"]
+    for _ in range(2):
+        risk = peers.dense_risk(
+            parameters, torch.tensor(means), dense["queries"], dense["mask"], predicted, measure
+        )
+        np.testing.assert_allclose(
+            model.forward(features, pairs).risk, risk[real].detach(), atol=2e-5
+        )
+        optimiser.zero_grad()
+        peers.dense_loss(
+            risk, parameters["log_slopes"], real, predicted, dense["correct"], loss
+        ).backward()
+        gradients = model.gradients(features, pairs, correct, loss)
+        expected = {n: p.grad.numpy() for n, p in parameters.items() if p.grad is not None}
+        for name, gradient in expected.items():
+            np.testing.assert_allclose(
+                gradients[name], gradient, atol=1e-3 * np.abs(gradient).max()
+            )
+        optimiser.step()
+        model.update(expected, {}, 0.01)
+
+
+@pytest.mark.parametrize("form", ["full", "low_rank", "diagonal"])
+def test_the_covariance_matrix_gives_the_variance(form):
+    features, _, means, _ = inputs.risk_batch(3, 300, 4)
+    model = RiskModel(RiskModel.initial(len(means), 4, form, 4, 0), means, form)
+    out, matrix = model.forward(features, np.array([0])), model.covariance.matrix()
+    _, active, a = out.batch
+    assert a @ matrix[np.ix_(active, active)] @ a == pytest.approx(out.variance[0], rel=1e-4)
+    assert np.linalg.eigvalsh(matrix.astype(float)).min() > 0
+
+
+def test_the_rule_search_matches_scikit_learns_stumps():
+    values, correct = inputs.labelled_metrics(4000, 4)
+    settings = {"depth": 3, "match_gini": 0.3, "non_match_gini": 0.1, "min_support": 30}
+    found = search(discretise(values)[0], correct, **settings, class_weight=1000)
+    assert len(found) > 50
+    assert found == peers.stump_search(
+        discretise(values)[0], correct, **settings, class_weight=1000
+    )
+
+
+def test_tree_contributions_add_up_and_name_the_input_used():
+    x = np.random.default_rng(0).standard_normal((800, 3))
+    model = fit_trees(x, x[:, 1] > 0.3, trees=30, leaves=4, min_leaf=10, rate=0.2, seed=0)
+    parts = contributions(model, x)
+    assert np.ptp(log_odds(model, x) - parts.sum(1)) < 1e-4
+    assert np.abs(parts[:, 1]).mean() > 10 * np.abs(parts[:, [0, 2]]).mean()
+
+
+def test_adaptation_loss_is_equation_10():
+    scores = torch.tensor([[2.0, 1.0, -1e9], [0.0, 0.5, 0.1]])
+    expected = -(1 - scores.softmax(1).amax(1)).log().mean()
+    torch.testing.assert_close(adaptation_loss(scores, scores.argmax(1)), expected)
+
+
+@pytest.fixture(scope="module")
+def labelled(study):
+    run = study / "work/dca/excerpt_a"
+    pairs = Pairs.load(run / "labelled.safetensors")
+    return pairs.part(TRAIN), pairs.part(VALIDATION), load_rules(run / "rules/all.json")
+
+
+def test_stored_rules_cover_what_they_say(labelled):
+    train, _, rules = labelled
+    covered = np.unpackbits(coverage(rules, train.metrics), axis=1, count=len(train.entity))
+    assert covered.sum(1).tolist() == [rule.support for rule in rules]
+    assert covered @ train.correct.astype(float) / covered.sum(1) == pytest.approx(
+        [r.mean for r in rules]
+    )
+    assert {rule.mean > 0.5 for rule in rules} == {True, False}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_scorer_contract(labelled, kind, tmp_path):
+    train, validation, rules = labelled
+    quick = (
+        {"epochs": 30, "width": 32, "rate": 3e-3, "calibrated": True} if kind == "confidnet" else {}
+    )
+
+    def fitted(validation):
+        return make_scorer(kind, seed=3, rules=rules, **quick).fit(train, validation)
+
+    scorer = fitted(validation)
+    risk = scorer.score(validation)
+    assert risk.shape == (len(validation),) and np.isfinite(risk).all()
+    assert auroc(validation.wrong, risk) > 0.5
+    assert np.array_equal(fitted(validation).score(validation), risk)
+    scorer.save(tmp_path / "scorer")
+    blind = validation.select(np.ones(len(validation), bool))
+    blind.correct = ~blind.correct
+    assert np.array_equal(load_scorer(tmp_path / "scorer").score(blind), risk)
+    flawless = validation.select(~validation.wrong)
+    assert np.isfinite(fitted(flawless).score(validation)).all()

@@ -1,0 +1,179 @@
+import bz2
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+
+from kbrisk.datasets.demo import excerpt, write_dump
+from kbrisk.datasets.model import Document, Mention
+from kbrisk.errors import InputError
+from kbrisk.kb.catalogue import build_catalogue, count_shard, resolve_redirects
+from kbrisk.kb.corpus import build_corpus, index_shard
+from kbrisk.kb.lookup import KnowledgeBase
+from kbrisk.kb.prior import build_prior
+from kbrisk.kb.types import build_types
+from kbrisk.linkers.candidates import find_candidates
+from kbrisk.store import header, save_json
+from kbrisk.text import normalise_title
+from kbrisk.wiki.dump import Page, read_pages
+from kbrisk.wiki.extract import extract_shard
+from kbrisk.wiki.markup import CLOSE, OPEN, parse
+
+
+@pytest.fixture(scope="module")
+def xml():
+    whole = bz2.decompress(excerpt().read_bytes())
+    return whole[: whole.index(b"</page>", 1_500_000) + 7] + b"\n</mediawiki>\n"
+
+
+def titles(files, shards=1):
+    return [page.title for n in range(shards) for page in read_pages(files, n, shards)]
+
+
+@pytest.mark.parametrize("shards", [1, 3, 17])
+def test_shards_give_each_page_once_in_any_layout(xml, tmp_path, shards):
+    from xml.etree import ElementTree
+
+    pages = ElementTree.fromstring(xml).iterfind("{*}page")
+    expected = [page.findtext("{*}title") for page in pages if page.findtext("{*}ns") == "0"]
+    streams = b"".join(bz2.compress(xml[n : n + 70_001]) for n in range(0, len(xml), 70_001))
+    files = []
+    for name, content in (("plain", xml), ("one", bz2.compress(xml, 1)), ("many", streams)):
+        files.append(tmp_path / name)
+        files[-1].write_bytes(content)
+        assert titles(files[-1:], shards) == expected
+    assert titles(files, shards) == expected * 3
+
+
+def test_a_page_tag_that_straddles_two_shards_is_read_once(tmp_path):
+    page = "<page><title>{}</title><ns>0</ns></page>"
+    (tmp_path / "d").write_text(f"<mediawiki>{page.format('A')}{page.format('B')}</mediawiki>")
+    assert titles([tmp_path / "d"], (tmp_path / "d").stat().st_size) == ["A", "B"]
+
+
+@pytest.mark.parametrize("damage", ["cut", "cut xml", "flipped", "empty", "not a dump"])
+def test_a_damaged_dump_is_refused(xml, tmp_path, damage):
+    packed = bz2.compress(xml, 1)
+    content = {
+        "cut": packed[:-5000],
+        "cut xml": bz2.compress(xml[:-5000]),
+        "flipped": packed[:200_000] + b"damage" + packed[200_006:],
+        "empty": b"",
+        "not a dump": b"<html>Too many requests</html>",
+    }
+    (tmp_path / "dump.bz2").write_bytes(content[damage])
+    with pytest.raises(InputError, match=r"dump\.bz2, byte \d+.*again"):
+        titles([tmp_path / "dump.bz2"], 2)
+
+
+@pytest.mark.parametrize(
+    ("written", "title"),
+    [
+        ("new_york  City", "New york City"),
+        ("AT%26amp%3BT", "AT&T"),
+        ("100%_Pure", "100% Pure"),
+        ("https://en.m.wikipedia.org/wiki/AC/DC#History", "AC/DC"),
+        ("Who Framed Roger Rabbit?", "Who Framed Roger Rabbit?"),
+        ("ß", "ß"),
+    ],
+)
+def test_titles(written, title):
+    assert normalise_title(written) == title
+
+
+def test_links_survive_and_other_namespaces_do_not():
+    article = parse(
+        "T",
+        "[[Star Trek: Voyager]] has [[dog]]s, ''[[AT&amp;T|phones]]''{{cite|[[Hidden]]}}"
+        "<ref>[[Noted]]</ref> [[File:A.png|thumb|a [[caption]]]] [[fr:Chien]] [[Category:C]] "
+        "[http://example.org site] [[#Below|here]].\n* [[Listed]]",
+    )
+    assert article.targets == ["Star Trek: Voyager", "dog", "AT&amp;T"]
+    assert article.anchors == ["Star Trek: Voyager", "dogs", "phones"]
+    assert f"has {OPEN}dogs{CLOSE}," in article.text and "site here" in article.text
+
+
+PAGES = [
+    Page("Paris", "Paris lies on the [[Seine]] in [[France]].", None),
+    Page("France", "Its capital is [[Paris]], or [[City of Light|Paris]].", None),
+    Page("Texas", "It has a [[Paris, Texas|Paris]] too. [[Loop]]", None),
+    Page("Tony Blair", "He saw [[France]].\n[[Category:1953 births]]", None),
+    Page("Secret", "Classified [[Paris Hilton|Paris]] xyzzy.", None),
+    Page("Mercury", "Mercury may be:\n* [[Hermes]], a god\n{{disambiguation}}", None),
+    Page("City of Light", "", "Lutetia"),
+    Page("Lutetia", "", "Paris"),
+    Page("Old secret", "", "Secret"),
+    Page("Loop", "", "Loop"),
+]
+
+
+def build(root, shards, red_links=True, aliases=(), redirects_as_aliases=True):
+    root.mkdir()
+    write_dump(PAGES, root / "dump.bz2")
+    (root / "dump").write_bytes(bz2.decompress((root / "dump.bz2").read_bytes()))
+    save_json(root / "held.json", "page list", {"titles": ["Old secret"]})
+    raw, counts, indexed = ([root / f"{stage}{n}" for n in range(shards)] for stage in "xci")
+    for n in range(shards):
+        extract_shard([root / "dump"], n, shards, raw[n])
+    redirects, catalogue = root / "redirects", root / "catalogue"
+    resolve_redirects(raw, [root / "held.json"], redirects)
+    for n in range(shards):
+        count_shard(raw[n], redirects, counts[n])
+    build_catalogue(counts, red_links, 1, 1000, catalogue)
+    for n in range(shards):
+        index_shard(raw[n], counts[n], catalogue, indexed[n])
+    build_corpus(indexed, catalogue, root / "corpus")
+    build_prior(counts, catalogue, redirects, aliases, redirects_as_aliases, root / "prior")
+    build_types([], catalogue, redirects, root / "types")
+    return KnowledgeBase(root)
+
+
+@pytest.fixture(scope="module")
+def kb(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("kb") / "kb", 1)
+
+
+def test_prior_counts_anchors_titles_redirects_and_disambiguation(kb):
+    paris, light, mercury = kb.priors(["PARIS ", "city of light", "Mercury"], 5)
+    assert paris == pytest.approx({"Paris": 3 / 5, "Paris, Texas": 2 / 5})
+    assert (light, mercury) == ({"Paris": 1}, {"Hermes": 1})
+
+
+def test_the_link_index_points_at_the_anchors(kb):
+    paris, france, seine = kb.ids(["Lutetia", "France", "Seine"])
+    corpus = kb.corpus
+    links = corpus.links[corpus.link_offsets[paris] : corpus.link_offsets[paris + 1]]
+    assert [kb.words[corpus.tokens[start]] for start in links[:, 0]] == ["paris", "paris"]
+    assert set(corpus.cross_links(paris)) == {france, seine}
+
+
+def test_a_held_out_page_leaves_no_trace_under_its_old_title(kb):
+    assert "xyzzy" not in kb.words
+    assert kb.ids(["Paris Hilton"]) == -1
+    assert kb.corpus.page_lengths(kb.ids(["Secret"])) == 0
+
+
+def test_the_number_of_shards_changes_nothing(kb, tmp_path):
+    other = build(tmp_path / "kb", 12)
+    for part in ("corpus", "prior", "catalogue"):
+        assert header(other.root / part)["id"] == header(kb.root / part)["id"]
+
+
+def test_alias_files_and_switches(tmp_path):
+    aliases = tmp_path / "aliases.tsv"
+    aliases.write_text('mention\tentity\tweight\nParis\tLutetia\t1\nParis\t"Heroes" (song)\t3\n')
+    kb = build(tmp_path / "kb", 1, False, [aliases], False)
+    expected = {"Paris": 0.625, '"Heroes" (song)': 0.375}
+    assert kb.priors(["paris", "Lutetia"], 5) == [pytest.approx(expected), {}]
+    assert "Seine" not in pq.read_table(kb.root / "catalogue/entities.parquet")["title"].to_pylist()
+
+
+def test_a_surname_takes_the_candidates_of_the_full_name(kb):
+    text = "Blair, Tony Blair, Bla"
+    mentions = [Mention(0, 5), Mention(7, 17), Mention(19, 22)]
+    together, alone = (
+        find_candidates(kb, [Document("d", text, m)], 5) for m in (mentions, mentions[:1])
+    )
+    assert together == [{"Tony Blair": 1}, {"Tony Blair": 1}, {}]
+    assert alone == [{}]
+    assert np.array_equal(kb.anchor_counts(["Paris", "Blair"]), [3, 0])

@@ -1,0 +1,177 @@
+import json
+import re
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from helpers import ROOT, SMALL, Project, need, only, table
+from planning import targets
+from sklearn.metrics import roc_auc_score
+
+from kbrisk.reporting import markup
+
+CELL = "study linker source target method auroc auroc_std seeds mentions errors errors_gold_missing"
+COLUMNS = f"{CELL} auroc_gold_in_candidates p_value diff_low diff_high paper_auroc".split()
+KNOWLEDGE = {"extract", "corpus", "prior", "train_word_vectors", "topics", "knowledge_base"}
+
+
+def test_the_default_target_builds_the_whole_paper(demo, study):
+    for name in targets.files(without=("audit",)):
+        assert (demo.folder / "results" / name).read_bytes() == (study / name).read_bytes()
+        if name.endswith(".csv"):
+            assert {row["study"] for row in table(study / name)} == {"demo"}
+    assert list(table(study / "table2.csv")[0])[: len(COLUMNS)] == COLUMNS
+    assert len(table(study / "claims.csv")) >= 12
+    assert json.loads((study / "provenance.json").read_text())["config"]["seeds"] == SMALL["seeds"]
+    assert demo.planned() == {}
+
+
+def test_table_2_follows_from_the_listed_scores(study):
+    rows = table(study / "table2.csv")
+    assert len(rows) == 2 * 2 * 10
+    for row in rows:
+        scores = pd.read_parquet(study / "scores" / row["source"] / f"{row['target']}.parquet")
+        assert (scores.wrong == (scores.entity != scores.gold)).all()
+        seeds = scores[scores.method == row["method"]].groupby("seed")
+        areas = [roc_auc_score(own.wrong, own.risk) for _, own in seeds]
+        assert float(row["auroc"]) == pytest.approx(sum(areas) / int(row["seeds"]), abs=1e-6)
+
+
+def test_one_core_gives_the_tables_of_two(study, tmp_path):
+    names = ["table1.csv", "table2.csv", "fig4.csv"]
+    output = (
+        Project(tmp_path).configure(SMALL).run(*(f"results/{n}" for n in names), "--cores", "1")
+    )
+    for name in names:
+        assert (tmp_path / "results" / name).read_text() == (study / name).read_text()
+    assert "| KBRisk" in output and "This was the demo" in output
+
+
+def planned_after_editing(project, module):
+    before = project.planned()
+    with (project.tree / "src/kbrisk" / module).open("a") as file:
+        file.write("\n# edited\n")
+    return project.planned().keys() - before.keys()
+
+
+def test_editing_the_style_redraws_figures_only(copy_of_demo):
+    assert planned_after_editing(copy_of_demo, "reporting/style.py") == {"draw", "copy"}
+
+
+def test_editing_the_risk_model_spares_the_knowledge_base_and_the_linker(copy_of_demo):
+    rules = planned_after_editing(copy_of_demo, "risk/model.py")
+    assert {"fit", "adapt", "table2"} <= rules
+    assert not rules & {*KNOWLEDGE, "workload", "evidence", "train_linker", "predict", "mine_rules"}
+
+
+def test_a_config_value_reruns_only_what_uses_it(copy_of_demo):
+    slower = {"name": "boosted", "settings": {"rate": 0.01}}
+    copy_of_demo.configure(SMALL | {"scorers": [*SMALL["scorers"], slower]})
+    jobs = copy_of_demo.planned("results/table2.csv")
+    assert jobs == {
+        "tune": 2,
+        "fit": 4,
+        "score": 2,
+        "evaluate": 2,
+        "table2": 1,
+        "typeset": 1,
+        "copy": 1,
+    }
+
+
+def test_going_from_five_to_eight_seeds_trains_three(copy_of_demo):
+    target = "results/demo/work/dca/excerpt_a/kbrisk/evaluation.safetensors"
+    copy_of_demo.configure(SMALL | {"seeds": 5}).run(target, "--cores", "2")
+    jobs = copy_of_demo.configure(SMALL | {"seeds": 8}).planned(target)
+    assert jobs == {"fit": 3, "score": 1, "evaluate": 1}
+
+
+def test_studies_neither_mix_nor_destroy_each_other(copy_of_demo):
+    other = {"study": "other", "dump": {"files": ["demo:dump.xml.bz2"]}}
+    dataset = {"name": "a", "format": "jsonl", "paths": ["demo:excerpt_a.jsonl"], "splits": "given"}
+    copy_of_demo.configure(other | {"datasets": [dataset]}).run("results/fig3.csv", "--cores", "1")
+    results = copy_of_demo.folder / "results"
+    assert [path.name for path in results.glob("*.csv")] == ["fig3.csv"]
+    assert table(results / "fig3.csv")[0]["study"] == "other"
+    assert copy_of_demo.configure(SMALL).planned("results/fig3.csv", "results/table2.csv") == {
+        "copy": 2
+    }
+
+
+def test_another_linker_runs_the_same_experiments(copy_of_demo):
+    copy_of_demo.configure(SMALL | {"linker": "global"})
+    copy_of_demo.run("results/demo/work/global/excerpt_a/adapted/100-0.safetensors", "--cores", "2")
+    plan = copy_of_demo.run("results/table2.csv", "results/fig5.csv", "--dry-run")
+    assert "work/global/excerpt_b" in plan and "work/dca" not in plan
+
+
+def test_the_how_to_adds_a_metric_a_scorer_and_a_data_set(copy_of_demo):
+    page, tree = (ROOT / "docs/extending.md").read_text(), copy_of_demo.tree
+    blocks = re.findall(r"`([\w/.]+)`:\n\n```\w+\n(.*?)```", page, re.DOTALL)
+    assert len(blocks) == 4
+    copy_of_demo.configure({"seeds": 1})
+    for name, text in blocks:
+        with ((tree if name.startswith("src") else copy_of_demo.folder) / name).open("a") as file:
+            file.write(text)
+    config = copy_of_demo.folder / "my.yaml"
+    skipped = "".join(f"  - {json.dumps(entry)}\n" for entry in only("kbrisk"))
+    config.write_text(config.read_text().replace("scorers:\n", f"scorers:\n{skipped}"))
+    assert not copy_of_demo.planned("results/table2.csv").keys() & {*KNOWLEDGE, "train_linker"}
+    copy_of_demo.run("results/table2.csv", "--cores", "2")
+    results = copy_of_demo.folder / "results"
+    assert ("mine", "rarity") in {(r["target"], r["method"]) for r in table(results / "table2.csv")}
+    assert "title_words" in (results / "demo/work/dca/excerpt_a/rules/all.json").read_text()
+
+
+def test_a_malformed_row_stops_the_run_and_leaves_no_output(tmp_path):
+    (tmp_path / "bad.jsonl").write_text('{"id": 1, "text": "a", "mentions": []}\n{"id": 2}\n')
+    dataset = {"name": "bad", "format": "jsonl", "paths": ["bad.jsonl"], "splits": "test"}
+    target = "results/demo/work/documents/bad.safetensors"
+    output = (
+        Project(tmp_path).configure({"more_datasets": [dataset]}).run(target, "-c1", fails=True)
+    )
+    assert 'bad.jsonl, line 2: "text" is missing' in output
+    assert not list((tmp_path / target).parent.glob("*"))
+
+
+def test_the_report_is_offline_and_captions_everything(copy_of_demo):
+    copy_of_demo.run("--report", "report.html")
+    page = (copy_of_demo.folder / "report.html").read_text()
+    assert not re.search(r"<(script|link)[^>]*(src|href)=\"http", page)
+    assert page.count("Study: demo") >= len(targets.TABLES) + len(targets.FIGURES) - 2
+
+
+def test_every_latex_table_compiles(study, tmp_path):
+    awkward = ["AT&T", "100%_Pure", r"\input{x} $#^~<>|", "[a] *b", "Jiří Třanovský Ħ ŉ 東京"]
+    grid = markup.Grid(awkward[:2], [[text, text] for text in awkward])
+    tables = [path.read_text() for path in study.rglob("*.tex")] + [
+        markup.latex("A&B", [grid], "5%")
+    ]
+    preamble = (
+        r"\documentclass{article}\usepackage{booktabs,graphicx,lmodern}\usepackage[T1]{fontenc}"
+    )
+    body = "\\clearpage\n".join(tables)
+    (tmp_path / "all.tex").write_text(f"{preamble}\\begin{{document}}\n{body}\\end{{document}}")
+    command = [need("pdflatex"), "-halt-on-error", "-interaction=nonstopmode", "all.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout[-2000:]
+    assert r"AT\&T & AT\&T" in tables[-1]
+
+
+def test_lint_and_the_catalogs_entry_point(tmp_path):
+    for arguments in (["--lint"], ["--dry-run", "--quiet", "all"]):
+        command = [sys.executable, "-m", "snakemake", "-s", ROOT / "workflow/Snakefile", *arguments]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_workflow_works_as_a_module(tmp_path):
+    (tmp_path / "Snakefile").write_text(
+        f'module kbrisk:\n    snakefile: "{ROOT}/Snakefile"\n    config: config\n\n'
+        "use rule * from kbrisk as kbrisk_*\n"
+    )
+    project = Project(tmp_path, tmp_path).configure({"seeds": 3})
+    assert project.planned("results/table2.csv")["kbrisk_fit"] == 2 * (4 + 6 * 3)
+    project.run("results/fig3.png", "--cores", "1")
+    assert (tmp_path / "results/fig3.png").read_bytes().startswith(b"\x89PNG")
