@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 .PHONY: demo test lint check-install check-conda check-slurm check-kill scale
 
 demo: .venv/installed
-	snakemake results/table2.csv --cores $(CORES) --quiet rules
+	snakemake results/table2.csv results/demo/model --cores $(CORES) --quiet rules
 
 test: lint
 	pytest

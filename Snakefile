@@ -46,6 +46,10 @@ rule all:
 
 onstart:
     targets.clear_copies(study.name)
+    # Snakemake's rate limiter, which has no off switch, leaves a timer behind for every job. After
+    # a few hundred jobs they keep a core busy. Only a cluster needs the limit.
+    if workflow.local_exec:
+        workflow.scheduler.job_rate_limiter = None
 
 
 onsuccess:

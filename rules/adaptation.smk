@@ -17,6 +17,7 @@ ADAPTED = expand(
     seed=range(settings["fewer_seeds"].get("adaptation") or settings["seeds"]),
 )
 
+
 rule tune_adaptation:
     """Choose a second recipe on the source's validation documents."""
     input:
@@ -35,9 +36,11 @@ rule tune_adaptation:
     resources:
         **needs(4000, 120),
     params:
-        code=lambda w: code("tune_adaptation", study.linker_module(w.linker), study.scorer_module(ADAPTER)),
-        grid=settings["adaptation"]["grid"],
         **ADAPTATION,
+        code=lambda w: code(
+            "tune_adaptation", study.linker_module(w.linker), study.scorer_module(ADAPTER)
+        ),
+        grid=settings["adaptation"]["grid"],
     script:
         "../workflow/scripts/tune_adaptation.py"
 
@@ -61,10 +64,9 @@ rule adapt:
     resources:
         **needs(4000, 120),
     params:
+        **ADAPTATION,
         code=lambda w: code("adapt", study.linker_module(w.linker), study.scorer_module(ADAPTER)),
         source=lambda w: w.source,
         seed=lambda w: int(w.seed),
-        **ADAPTATION,
     script:
         "../workflow/scripts/adapt.py"
-

@@ -1,7 +1,6 @@
 # Builds model/ for new text, and measures the audit on outside linkers' predictions.
 
 
-
 rule model:
     """Bundle the first source's linker with a risk model fitted on its validation links."""
     input:
@@ -44,8 +43,8 @@ rule audit_trial:
     resources:
         **needs(4000, 60),
     params:
-        code=code("audit_trial"),
         **study.pick("audit", "labels", "splits", "max_error"),
+        code=code("audit_trial"),
     script:
         "../workflow/scripts/audit_trial.py"
 
@@ -68,4 +67,3 @@ rule audit_tables:
         study=study.name,
     script:
         "../workflow/scripts/audit_tables.py"
-

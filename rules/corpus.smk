@@ -3,6 +3,7 @@
 
 SHARD = f"{WORK}/shards/{{shard}}"
 
+
 rule extract:
     """Parse one shard of the dump into tokens, links and redirects."""
     input:
@@ -29,7 +30,9 @@ rule redirects:
     """Resolve redirect chains, and find the pages to hold out."""
     input:
         shards=expand(rules.extract.output.out, shard=study.shards),
-        held_out=[f"{WORK}/pages/{n}.json" for n, d in study.datasets.items() if d.get("wikipedia_pages")],
+        held_out=[
+            f"{WORK}/pages/{n}.json" for n, d in study.datasets.items() if d.get("wikipedia_pages")
+        ],
     output:
         out=directory(f"{KB}/redirects"),
     log:
@@ -82,8 +85,8 @@ rule catalogue:
     resources:
         **needs(4000, 30),
     params:
-        code=code("catalogue"),
         **settings["catalogue"],
+        code=code("catalogue"),
     script:
         "../workflow/scripts/catalogue.py"
 
@@ -129,4 +132,3 @@ rule corpus:
         code=code("corpus"),
     script:
         "../workflow/scripts/corpus.py"
-

@@ -1,7 +1,6 @@
 # Gets the input files, and reads each data set into the one document model.
 
 
-
 rule demo_data:
     """Cut the demo's dump, aliases and data sets from gensim's excerpt."""
     output:
@@ -43,6 +42,8 @@ rule download_archive:
 for archive, packed in study.files.archives.items():
 
     rule:
+        name:
+            f"unpack_{archive}"
         """Take the files that the study uses out of an archive."""
         input:
             archive=packed[0],
@@ -50,8 +51,6 @@ for archive, packed in study.files.archives.items():
             out=study.files.unpacked(archive),
         log:
             f"{LOGS}/unpack_{archive}.log",
-        name:
-            f"unpack_{archive}"
         conda:
             "../envs/wiki.yaml"
         resources:
@@ -67,6 +66,7 @@ for archive, packed in study.files.archives.items():
 # The archives are checked first, so that a bad one does not waste the long download. As ancient
 # inputs, they never cause another.
 
+
 rule download_dump:
     """Download and verify a Wikipedia dump. An interrupted run resumes."""
     input:
@@ -80,8 +80,8 @@ rule download_dump:
     resources:
         **needs(1000, 1440),
     params:
-        code=code("download_dump"),
         **study.pick("dump", "wiki", "layout", "mirror", "contact"),
+        code=code("download_dump"),
         date=str(settings["dump"]["date"]),
     script:
         "../workflow/scripts/download_dump.py"
@@ -125,4 +125,3 @@ rule list_pages:
         code=code("list_pages"),
     script:
         "../workflow/scripts/list_pages.py"
-

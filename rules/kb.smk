@@ -2,7 +2,6 @@
 # kb/.
 
 
-
 rule prior:
     """Estimate p(e|m)."""
     input:
@@ -21,8 +20,8 @@ rule prior:
     resources:
         **needs(4000, 30),
     params:
-        code=code("prior"),
         **study.pick("prior", "redirects_as_aliases"),
+        code=code("prior"),
     script:
         "../workflow/scripts/prior.py"
 
@@ -67,7 +66,6 @@ if study.files.published:
         script:
             "../workflow/scripts/published_vectors.py"
 
-
 elif study.files.word_vectors:
 
     rule read_word_vectors:
@@ -83,11 +81,10 @@ elif study.files.word_vectors:
         resources:
             **needs(8000, 30),
         params:
-            code=code("read_word_vectors"),
             **study.pick("word_vectors", "format", "max_words"),
+            code=code("read_word_vectors"),
         script:
             "../workflow/scripts/read_word_vectors.py"
-
 
 else:
 
@@ -103,14 +100,14 @@ else:
         benchmark:
             f"{COSTS}/train_word_vectors.tsv"
         priority: 10  # the longest job
-        threads: settings["word_vectors"]["workers"]
         conda:
             "../envs/analysis.yaml"
+        threads: settings["word_vectors"]["workers"]
         resources:
             **needs(4000, 120),
         params:
-            code=code("train_word_vectors"),
             **study.pick("word_vectors", "dimensions", "epochs", "min_count", "max_tokens"),
+            code=code("train_word_vectors"),
         script:
             "../workflow/scripts/train_word_vectors.py"
 
@@ -156,8 +153,8 @@ rule vocabulary:
     resources:
         **needs(2000, 30),
     params:
-        code=code("vocabulary"),
         **settings["vocabulary"],
+        code=code("vocabulary"),
     script:
         "../workflow/scripts/vocabulary.py"
 
@@ -178,8 +175,8 @@ rule topics:
     resources:
         **needs(2000, 30),
     params:
-        code=code("topics"),
         **settings["lda"],
+        code=code("topics"),
     script:
         "../workflow/scripts/topics.py"
 
@@ -200,9 +197,9 @@ rule perplexity:
     resources:
         **needs(2000, 30),
     params:
+        **study.pick("perplexity", "entities", "passes"),
         code=code("perplexity"),
         topics=lambda w: int(w.topics),
-        **study.pick("perplexity", "entities", "passes"),
     script:
         "../workflow/scripts/perplexity.py"
 
@@ -220,8 +217,7 @@ rule knowledge_base:
     resources:
         **needs(2000, 30),
     params:
-        code=code("knowledge_base"),
         **settings["evidence"],
+        code=code("knowledge_base"),
     script:
         "../workflow/scripts/knowledge_base.py"
-

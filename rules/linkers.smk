@@ -1,7 +1,6 @@
 # Finds candidates and their vectors for each data set, trains the linkers, and stores their output.
 
 
-
 rule workload:
     """Find candidates, train their vectors, and pre-rank them. Labels are stored apart."""
     input:
@@ -133,4 +132,3 @@ rule relatedness:
         device=settings["device"],
     script:
         "../workflow/scripts/relatedness.py"
-

@@ -3,12 +3,18 @@
 # Each of these reads the CSV file of its name.
 CURVES = {"fig4": [f"{OUT}/fig4_curves.csv"]}
 
+
 rule typeset:
     """A table in the paper's layout, as Markdown and LaTeX."""
     input:
         table=f"{OUT}/{{name}}.csv",
     output:
-        markdown=report(f"{OUT}/{{name}}.md", caption="../workflow/report/caption.rst", category="Tables", labels={"table": "{name}"}),
+        markdown=report(
+            f"{OUT}/{{name}}.md",
+            caption="../workflow/report/caption.rst",
+            category="Tables",
+            labels={"table": "{name}"},
+        ),
         latex=f"{OUT}/{{name}}.tex",
     log:
         f"{LOGS}/typeset/{{name}}.log",
@@ -33,7 +39,12 @@ rule draw:
     input:
         data=lambda w: [f"{OUT}/{w.name}.csv", *CURVES.get(w.name, [])],
     output:
-        png=report(f"{OUT}/{{name}}.png", caption="../workflow/report/caption.rst", category="Figures", labels={"figure": "{name}"}),
+        png=report(
+            f"{OUT}/{{name}}.png",
+            caption="../workflow/report/caption.rst",
+            category="Figures",
+            labels={"figure": "{name}"},
+        ),
         pdf=f"{OUT}/{{name}}.pdf",
     log:
         f"{LOGS}/draw/{{name}}.log",
@@ -56,7 +67,9 @@ rule draw:
 rule provenance:
     """Record the config, the inputs' checksums, the versions and the commit."""
     input:
-        inputs=sorted({*study.files.local, *study.files.dump, *sum(study.files.archives.values(), [])}),
+        inputs=sorted(
+            {*study.files.local, *study.files.dump, *sum(study.files.archives.values(), [])}
+        ),
         tables=[f"{OUT}/{name}" for name in PUBLISHED if name.endswith(".csv")],
     output:
         out=f"{OUT}/provenance.json",
@@ -114,4 +127,3 @@ rule reference_results:
         code=code("copy"),
     script:
         "../workflow/scripts/copy.py"
-

@@ -4,6 +4,7 @@
 SCORER = f"{RUN}/{{scorer}}"
 LABELLED = f"{RUN}/labelled.safetensors"
 
+
 rule evidence:
     """Compute the metrics that need no linker, for every candidate."""
     input:
@@ -144,8 +145,12 @@ rule fit:
 rule score:
     """Apply every seed's scorer to the test sets."""
     input:
-        models=lambda w: expand(f"{SCORER}/{{seed}}.safetensors", seed=study.seeds(w.linker, w.scorer), **w),
-        pairs=lambda w: expand(f"{RUN}/test/{{dataset}}.safetensors", dataset=study.scored(**w), **w),
+        models=lambda w: expand(
+            f"{SCORER}/{{seed}}.safetensors", seed=study.seeds(w.linker, w.scorer), **w
+        ),
+        pairs=lambda w: expand(
+            f"{RUN}/test/{{dataset}}.safetensors", dataset=study.scored(**w), **w
+        ),
     output:
         out=f"{SCORER}/risks.safetensors",
     log:
@@ -166,7 +171,9 @@ rule evaluate:
     """Compare the risks with the test labels: AUROC, its bootstrap, and the curves."""
     input:
         risks=f"{SCORER}/risks.safetensors",
-        predictions=lambda w: expand(f"{RUN}/predictions/{{dataset}}.safetensors", dataset=study.scored(**w), **w),
+        predictions=lambda w: expand(
+            f"{RUN}/predictions/{{dataset}}.safetensors", dataset=study.scored(**w), **w
+        ),
         labels=lambda w: expand(LABELS, dataset=study.scored(**w)),
     output:
         out=f"{SCORER}/evaluation.safetensors",
@@ -187,7 +194,10 @@ rule evaluate:
 rule scores:
     """List every test mention's risk by method and seed."""
     input:
-        risks=expand(f"{WORK}/{study.linker}/{{{{source}}}}/{{m}}/risks.safetensors", m=study.methods("main")),
+        risks=expand(
+            f"{WORK}/{study.linker}/{{{{source}}}}/{{m}}/risks.safetensors",
+            m=study.methods("main"),
+        ),
         predictions=f"{WORK}/{study.linker}/{{source}}/predictions/{{dataset}}.safetensors",
         labels=LABELS,
     output:
@@ -203,4 +213,3 @@ rule scores:
         linker=study.linker,
     script:
         "../workflow/scripts/scores.py"
-

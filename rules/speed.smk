@@ -2,16 +2,15 @@
 # it. The first two belong to no study.
 
 
-
 rule speed:
     """Each stage and its peer, on the same input."""
     output:
         out="results/speed.csv",
     log:
         "results/speed/speed.log",
-    threads: workflow.cores
     conda:
         "../envs/speed.yaml"
+    threads: workflow.cores
     resources:
         **needs(8000, 60),
     params:
@@ -26,9 +25,9 @@ rule speed_scaling:
         out="results/scaling.csv",
     log:
         "results/speed/speed_scaling.log",
-    threads: workflow.cores
     conda:
         "../envs/speed.yaml"
+    threads: workflow.cores
     resources:
         **needs(8000, 60),
     params:
@@ -46,9 +45,9 @@ rule audit_speed:
         out=f"{OUT}/audit_speed.csv",
     log:
         f"{LOGS}/audit_speed.log",
-    threads: workflow.cores
     conda:
         "../envs/speed.yaml"
+    threads: workflow.cores
     resources:
         **needs(8000, 30),
     params:
@@ -94,4 +93,3 @@ rule costs:
         study=study.name,
     script:
         "../workflow/scripts/costs.py"
-

@@ -5,6 +5,7 @@ FIRST = f"{WORK}/{study.linker}/{study.sources[0]}"
 TEST_LABELS = expand(LABELS, dataset=study.targets)
 LINKS = [f"{WORK}/{l}/{s}/links/{seed}.safetensors" for l, s, seed in study.linker_seeds()]
 
+
 rule table2:
     """AUROC out of distribution."""
     input:
@@ -69,7 +70,15 @@ rule selective:
 rule risk_by_linker:
     """AUROC on the first source, for each linker."""
     input:
-        evaluations=[path for linker in LINKER_MODULES for path in study.evaluations([m for m in settings["risk_by_linker"] if m in study.scorers], study.sources[:1], linker)],
+        evaluations=[
+            path
+            for linker in LINKER_MODULES
+            for path in study.evaluations(
+                [m for m in settings["risk_by_linker"] if m in study.scorers],
+                study.sources[:1],
+                linker,
+            )
+        ],
     output:
         out=f"{OUT}/risk_by_linker.csv",
     log:
@@ -108,7 +117,11 @@ rule ablation:
 rule explain:
     """One mention's risk under LearnRisk and KBRisk."""
     input:
-        models=[f"{FIRST}/{name}/0.safetensors" for name in ("learnrisk", "kbrisk") if name in study.scorers],
+        models=[
+            f"{FIRST}/{name}/0.safetensors"
+            for name in ("learnrisk", "kbrisk")
+            if name in study.scorers
+        ],
         pairs=f"{FIRST}/test/{study.sources[0]}.safetensors",
         labels=LABELS.format(dataset=study.sources[0]),
     output:
@@ -141,11 +154,11 @@ rule entity_evidence:
     resources:
         **needs(2000, 30),
     params:
+        **settings["evidence"],
         code=code("entity_evidence"),
         study=study.name,
         kb=lambda w: KB,
         titles=settings["examples"]["entities"],
-        **settings["evidence"],
     script:
         "../workflow/scripts/entity_evidence.py"
 
@@ -221,7 +234,12 @@ rule rule_graph:
         study=study.name,
         python=sys.executable,
         snakefile=lambda w: str(ROOT / "Snakefile"),
-        shape=[text_hash(*ROOT.glob("rules/*.smk")), study.files.dump, study.files.word_vectors, study.files.published],
+        shape=[
+            text_hash(*ROOT.glob("rules/*.smk")),
+            study.files.dump,
+            study.files.word_vectors,
+            study.files.published,
+        ],
     script:
         "../workflow/scripts/rule_graph.py"
 
@@ -249,7 +267,12 @@ rule linker_table:
 rule deep_ed_tables:
     """The poster's tables of F1 and accuracy."""
     input:
-        links=expand(f"{RUN}/links/{{seed}}.safetensors", linker=["local", "global"], source=study.sources[0], seed=range(settings["linker_seeds"])),
+        links=expand(
+            f"{RUN}/links/{{seed}}.safetensors",
+            linker=["local", "global"],
+            source=study.sources[0],
+            seed=range(settings["linker_seeds"]),
+        ),
         labels=TEST_LABELS,
     output:
         aida=f"{OUT}/deep_ed/aida.csv",
@@ -312,4 +335,3 @@ rule claims:
         draws=settings["bootstrap"],
     script:
         "../workflow/scripts/claims.py"
-

@@ -51,7 +51,7 @@ def _require_free(source: StrPath, *outputs: StrPath | None) -> None:
 
 
 def fit(labelled: StrPath, kb: StrPath, out: StrPath, *, seed: int = 0) -> None:
-    """Learn a risk model from links whose `gold` title is known, and store it in the folder `out`."""
+    """Learn a risk model from links with a `gold` title, and store it in the folder `out`."""
     require_replaceable(Path(out))
     base = open_knowledge_base(Path(kb))
     links = _gather(base, labelled, usable_metrics())

@@ -1,4 +1,4 @@
-"""How well the audit does on a labelled file: fitted on half of its documents, tested on the rest."""
+"""The audit on a labelled file: fitted on half of its documents, and tested on the rest."""
 
 from pathlib import Path
 from typing import Any

@@ -2,7 +2,6 @@
 
 import tempfile
 from dataclasses import replace
-from itertools import count, takewhile
 from pathlib import Path
 
 from kbrisk.api import fit
@@ -18,8 +17,8 @@ def time_audit(base: Path, predictions: list[Path], study: str, out: Path) -> No
     """The files' documents are repeated under new ids until there are enough."""
     documents = [document for path in predictions for document in read_documents(path)]
     many, mentions = [], 0
-    for number in takewhile(lambda _: mentions < _MENTIONS, count()):
-        many.append(replace(documents[number % len(documents)], id=str(number)))
+    while mentions < _MENTIONS:
+        many.append(replace(documents[len(many) % len(documents)], id=str(len(many))))
         mentions += len(many[-1].mentions)
     with tempfile.TemporaryDirectory() as scratch:
         file, model = Path(scratch, "many.jsonl"), Path(scratch, "model")

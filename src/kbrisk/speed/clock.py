@@ -23,7 +23,7 @@ def timed(work: Callable[[], T], repeats: int = 1) -> tuple[float, T]:
 
 
 def run_python(statement: str, *arguments: str | Path, cores: int = 1) -> tuple[float, float]:
-    """Seconds and peak megabytes of a fresh interpreter, held to some cores where the system can."""
+    """Seconds and peak megabytes of a fresh interpreter, held to some cores if possible."""
     package = str(Path(__file__).parents[2])
     code = f"import sys; sys.path.append({package!r}); {statement}"
     start, peak = time.perf_counter(), 0
