@@ -1,4 +1,4 @@
-"""KBRisk (Nafa et al. 2024), from a Wikipedia dump to every table and figure."""
+# KBRisk (Nafa et al. 2024), from a Wikipedia dump to every table and figure.
 
 import re
 import sys

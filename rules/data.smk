@@ -42,9 +42,9 @@ rule download_archive:
 for archive, packed in study.files.archives.items():
 
     rule:
+        """Take the files that the study uses out of an archive."""
         name:
             f"unpack_{archive}"
-        """Take the files that the study uses out of an archive."""
         input:
             archive=packed[0],
         output:
@@ -65,8 +65,6 @@ for archive, packed in study.files.archives.items():
 
 # The archives are checked first, so that a bad one does not waste the long download. As ancient
 # inputs, they never cause another.
-
-
 rule download_dump:
     """Download and verify a Wikipedia dump. An interrupted run resumes."""
     input:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
+import pyarrow.parquet as pq
 
 # The one definition of when two mention strings are the same.
 _KEY = r"CREATE MACRO key(s) AS lower(trim(regexp_replace(nfc_normalize(s), '[\s\pZ]+', ' ', 'g')))"
@@ -30,5 +31,9 @@ def database(**views: Path | list[Path]) -> Iterator[duckdb.DuckDBPyConnection]:
 
 
 def write(connection: duckdb.DuckDBPyConnection, query: str, path: Path) -> None:
+    """Through pyarrow, as DuckDB's own writer can give other bytes for the same rows."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    connection.sql(query).write_parquet(str(path), compression="zstd")
+    batches = connection.sql(query).to_arrow_reader(1 << 17)
+    with pq.ParquetWriter(path, batches.schema, compression="zstd") as writer:
+        for batch in batches:
+            writer.write_batch(batch)

@@ -96,7 +96,13 @@ def _scorers(layers: list[Config], rule_sets: Config) -> list[Config]:
             entries[entry["name"]] = merge(entries.get(entry["name"], {}), entry)
     kinds, scorers = modules_with("risk/scorers", "class Scorer"), dict[str, Config]()
     for name, entry in entries.items():
-        base = {"rules": None, "settings": {}, "grid": [], "deterministic": False, "kind": None}
+        base: Config = {
+            "kind": None,
+            "rules": None,
+            "settings": {},
+            "grid": [],
+            "deterministic": False,
+        }
         if "like" in entry:
             require(entry["like"], list(scorers), "scorers", name, "like")
             base = {key: scorers[entry["like"]][key] for key in base}

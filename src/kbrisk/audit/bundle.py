@@ -3,13 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from kbrisk.audit.linking import linked
 from kbrisk.audit.model import Model, fit_views, open_knowledge_base
 from kbrisk.audit.views import gather, usable_metrics
 from kbrisk.datasets import jsonl
 from kbrisk.datasets.model import SPLITS, TEST, VALIDATION, load_documents
+from kbrisk.kb.types import multi_hot
 from kbrisk.linkers.workload import Workload
 
 
@@ -29,7 +28,7 @@ def bundle(
         Workload.load(workload),
     )
     # New text has no mention types, so the risk model learns from links made without them.
-    prepared.mention_types = np.tile(np.float32([0, 0, 0, 1]), (len(prepared.row), 1))
+    prepared.mention_types = multi_hot([[]] * len(prepared.row))
     validation, test = (
         [d for d in linked(linker, prepared, read, split) if d.split == SPLITS[split]]
         for split in (VALIDATION, TEST)

@@ -70,7 +70,7 @@ def judge(model: Model, links: Links, max_error: float | None = None) -> list[Ju
         pushes = {s: part - calibration.usual[s] for s, part in scorer.by_subject(x).items()}
         cues = dict(zip(scorer.names_, x.T, strict=False))
         sentences = reasons(pushes, cues | {"raw_score": pairs.score[pairs.choice[rows]]})
-        for n, row in enumerate(rows):
+        for n, row in enumerate(rows.tolist()):
             document, mention = links.documents[pairs.doc[row]], links.mentions[row]
             found[row] = Judgement(
                 risk=float(risk[n]),

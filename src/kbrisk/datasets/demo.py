@@ -71,7 +71,7 @@ def _write_aliases(documents: list[Document], links: Counter[str], path: Path) -
     for title in links.keys() | {m.gold or "" for d in documents for m in d.mentions}:
         for word in WORD.findall(title.lower()):
             by_word[word].add(title)
-    rows = {}
+    rows: dict[tuple[str, str], int] = {}
     for document in documents:
         ambiguous = []
         for mention in document.mentions:

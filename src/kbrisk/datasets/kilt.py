@@ -19,7 +19,7 @@ def parse(record: Any, place: str) -> Document:
     if not marked or not marked[2].strip():
         raise InputError(f'{place}: mark a mention in "input" with [START_ENT] and [END_ENT].')
     left, string, right = marked[1], marked[2].strip(), marked[3]
-    output = next(iter(get(record, "output", (list,), place, False) or []), {})
+    output: Any = next(iter(get(record, "output", (list,), place, False) or []), {})
     gold = gold_title(get(output, "answer", (str,), place, False))
     listed = [
         (get(page, "title", (str,), place, False), get(page, "score", (float, int), place, False))

@@ -14,7 +14,7 @@ def corefer(strings: list[str], priors: list[Priors], persons: set[str]) -> list
     strings = [string.lower() for string in strings]
     times = Counter(strings)
     names = {s: p for s, p in zip(strings, priors, strict=True) if next(iter(p), None) in persons}
-    merged = {}
+    merged: dict[str, Priors] = {}
     for string in times:
         fuller = [
             name

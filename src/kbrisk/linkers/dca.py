@@ -41,7 +41,7 @@ class Linker(NeuralLinker):
         entities = candidates[positions, slots[positions]]
         distinct, local = np.unique(candidates[first:] + 1, return_inverse=True)
         # Repeating the first candidate in the padding leaves the maximum as it is.
-        local = torch.from_numpy(np.where(candidates[first:] < 0, local[:, :1], local))
+        local = np.where(candidates[first:] < 0, local[:, :1], local)
         x = lookup(data.entities, torch.from_numpy(distinct).to(data.device))
         now = torch.arange(first, len(rows), device=data.device)[:, None]
         attended = {}
@@ -50,11 +50,13 @@ class Linker(NeuralLinker):
             ("neighbours", self.neighbours, data.words, data.workload.neighbours[entities]),
         ):
             # Both sets start with the unknown vector.
-            members, at = np.unique(np.r_[0, added.ravel()], return_index=True)
-            joined = np.r_[-1, positions.repeat(added.shape[1])][at]
-            members, joined = (torch.from_numpy(a).to(data.device) for a in (members, joined))
+            ids, at = np.unique(np.r_[0, added.ravel()], return_index=True)
+            since = np.r_[-1, positions.repeat(added.shape[1])][at]
+            members, joined, own = (
+                torch.from_numpy(a).to(data.device) for a in (ids, since, local)
+            )
             similarity = (x * attention.A) @ lookup(table, members).T
-            relevance = lookup(similarity, local.to(data.device)).amax(1)
+            relevance = lookup(similarity, own).amax(1)
             attended[name] = attention.top(relevance, members, joined < now)
         return attended
 

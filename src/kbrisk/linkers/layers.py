@@ -104,7 +104,7 @@ class Combiner(nn.Module):
     @torch.no_grad()
     def shrink(self) -> None:
         for parameter in self.parameters():
-            parameter *= (self.max_norm / parameter.norm()).clamp(max=1)
+            parameter.mul_((self.max_norm / parameter.norm()).clamp(max=1))
 
 
 class NeuralLinker(nn.Module):
@@ -123,7 +123,8 @@ class NeuralLinker(nn.Module):
     def decode(self, data: Tensors, rows: Tensor, guess: Tensor) -> tuple[Batch, Tensor, Tensor]:
         """Link one document. A good guess saves time, and does not change the result."""
         batch = self.attend(data, rows, guess)
-        return batch, *self(data, batch)
+        scores, hidden = self(data, batch)
+        return batch, scores, hidden
 
 
 def hinge_loss(scores: Tensor, gold: Tensor) -> Tensor:

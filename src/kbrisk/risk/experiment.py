@@ -32,7 +32,9 @@ def cross_validate(
                 scorer = make_scorer(kind, **settings | option)
                 for stage in scorer.stages(train, rest):
                     results[*stage.items()].append(auroc(held_out.wrong, scorer.score(held_out)))
-        own = [{"settings": option | dict(s), "auroc": np.mean(r)} for s, r in results.items()]
+        own: list[dict[str, Any]] = [
+            {"settings": option | dict(s), "auroc": np.mean(r)} for s, r in results.items()
+        ]
         log.info("%s", max(own, key=lambda trial: trial["auroc"], default=option))
         trials += own
     return trials

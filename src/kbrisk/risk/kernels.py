@@ -220,7 +220,7 @@ def moments(
         for i in range(np.uint64(offsets[p]), np.uint64(offsets[p + 1])):
             first += weights[i] * means[columns[i]]
             second += weights[i] * spread[i]
-        mean[p], variance[p] = min(first, 1), max(second, 0)
+        mean[p], variance[p] = np.minimum(first, 1), np.maximum(second, 0)
     return mean, variance
 
 

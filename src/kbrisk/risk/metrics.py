@@ -28,7 +28,7 @@ def topic_sim(e: Evidence) -> np.ndarray:
 @metric("kb")
 def diff_top_topic(e: Evidence) -> np.ndarray:
     context, entity = e.context_topics, e.entity_topics
-    known = context.any(1)[e.mention] & entity.any(1)[e.entity]
+    known = (context.sum(1) > 0)[e.mention] & (entity.sum(1) > 0)[e.entity]
     return ~known | (context.argmax(1)[e.mention] != entity.argmax(1)[e.entity])
 
 

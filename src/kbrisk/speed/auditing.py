@@ -7,6 +7,7 @@ from pathlib import Path
 from kbrisk.api import fit
 from kbrisk.audit.reading import read_documents
 from kbrisk.datasets import jsonl
+from kbrisk.datasets.model import Document
 from kbrisk.speed.clock import run_python
 from kbrisk.tidy import write_table
 
@@ -16,7 +17,7 @@ _MENTIONS = 100_000
 def time_audit(base: Path, predictions: list[Path], study: str, out: Path) -> None:
     """The files' documents are repeated under new ids until there are enough."""
     documents = [document for path in predictions for document in read_documents(path)]
-    many, mentions = [], 0
+    many, mentions = list[Document](), 0
     while mentions < _MENTIONS:
         many.append(replace(documents[len(many) % len(documents)], id=str(len(many))))
         mentions += len(many[-1].mentions)

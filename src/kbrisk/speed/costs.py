@@ -8,7 +8,7 @@ from kbrisk.tidy import write_table
 
 
 def summarise_costs(folder: str, study: str, out: Path) -> None:
-    jobs = defaultdict(list)
+    jobs: dict[str, list[dict[str, str]]] = defaultdict(list)
     for path in sorted(Path(folder).rglob("*.tsv")):
         with path.open(encoding="utf-8") as file:
             rule = path.relative_to(folder).parts[0].removesuffix(".tsv")

@@ -97,5 +97,5 @@ def extract_shard(dump: list[Path], shard: int, shards: int, out: Path) -> None:
                 if len(table):
                     writers[name].write_table(table)
                     rows[name] += len(table)
-    seal(out, "extracted shard", **rows)
+    seal(out, "extracted shard", (), **rows)
     log.info("extracted %s", rows)

@@ -62,7 +62,7 @@ class Scorer(RiskScorer):
             labels.append(~part.correct[used])
         x, wrong = np.vstack(inputs), np.concatenate(labels)
         chosen = x[:, -1] > 0
-        shape = {"trees": self.trees, "min_leaf": self.min_leaf, "rate": self.rate}
+        shape: dict[str, Any] = {"trees": self.trees, "min_leaf": self.min_leaf, "rate": self.rate}
         self.trees_ = {
             name: fit_trees(x[rows], wrong[rows], leaves=leaves, seed=self.seed, **shape)
             for name, rows, leaves in (
