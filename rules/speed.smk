@@ -1,6 +1,8 @@
 # Measures time and memory. A job that times something takes all cores, so that nothing runs beside
 # it. The first two belong to no study.
 
+ALL_CORES = 1024  # --cores caps it
+
 
 rule speed:
     """Each stage and its peer, on the same input."""
@@ -10,7 +12,7 @@ rule speed:
         "results/speed/speed.log",
     conda:
         "../envs/speed.yaml"
-    threads: workflow.cores
+    threads: ALL_CORES
     resources:
         **needs(8000, 60),
     params:
@@ -27,7 +29,7 @@ rule speed_scaling:
         "results/speed/speed_scaling.log",
     conda:
         "../envs/speed.yaml"
-    threads: workflow.cores
+    threads: ALL_CORES
     resources:
         **needs(8000, 60),
     params:
@@ -47,7 +49,7 @@ rule audit_speed:
         f"{LOGS}/audit_speed.log",
     conda:
         "../envs/speed.yaml"
-    threads: workflow.cores
+    threads: ALL_CORES
     resources:
         **needs(8000, 30),
     params:

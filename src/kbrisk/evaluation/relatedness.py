@@ -111,6 +111,7 @@ def measure_relatedness(
         x = dict(zip(trained.titles, trained.vectors, strict=True))
         methods[name] = lambda a, b, x=x: x[a] @ x[b]
 
+    published = RELATEDNESS if files[0].name == "test.svm" else {}  # Ceccarelli's test queries
     rows = []
     for name, related in methods.items():
         results = [
@@ -123,10 +124,10 @@ def measure_relatedness(
         ]
         for measure in results[0] if results else ["none"]:
             rows.append(
-                {"set": format, "method": name, "measure": measure}
+                {"format": format, "method": name, "measure": measure}
                 | {"value": np.mean([result[measure] for result in results] or [np.nan])}
                 | {"queries": len(queries), "pairs": pairs}
                 | {"pairs_covered": sum(len(listed) for _, listed in queries)}
-                | {"paper_value": RELATEDNESS.get((name, measure))}
+                | {"paper_value": published.get((name, measure))}
             )
     write_table(rows, study, out)

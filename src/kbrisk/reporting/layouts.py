@@ -158,7 +158,9 @@ class Layouts:
     by_prior = by_frequency
 
     def relatedness(self) -> Layout:
-        note = "{set}: {pairs_covered} of {pairs} pairs are covered.".format(**self.rows[0])
+        note = "The knowledge base covers {pairs_covered} of the {pairs} pairs.".format(
+            **self.rows[0]
+        )
         return [
             self.pivot("method", "measure", number("value", ".3f", "paper_value"))
         ], f"{note} {_PAPER}"
