@@ -105,7 +105,7 @@ SHEETS = {
 OURS = {"id": "d", "text": "In Oslo today", "mentions": [{"start": 3, "end": 7}]}
 SCORED = [{"entity": "Oslo_City", "score": 0.5}]
 LINES = {
-    "ours.jsonl": OURS | {"mentions": [{"start": 3, "end": 7, "candidates": SCORED}]},
+    "ours.jsonl": OURS | {"mentions": [{"start": 3.0, "end": 7, "candidates": SCORED}]},
     "rel.jsonl": OURS | {"response": [[3, 4, "Oslo", "Oslo_City", 0.5, 0.0, "NULL"]]},
     "genre.jsonl": {
         "id": "d",

@@ -35,6 +35,9 @@ def get(record: Any, key: str, kinds: tuple[type, ...], place: str, required: bo
     if not isinstance(record, dict):
         raise InputError(f'{place}: expected an object with "{key}", not {str(record)[:40]}.')
     value = record.get(key)
+    if type(value) is float:  # data frames write a missing value as NaN, and 3 as 3.0
+        whole = float not in kinds and value.is_integer()
+        value = None if math.isnan(value) else int(value) if whole else value
     if value is None:
         if required:
             raise InputError(f'{place}: "{key}" is missing. Add it.')

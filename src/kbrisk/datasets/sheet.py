@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from kbrisk.datasets.jsonl import gold_title, predicted_title
 from kbrisk.datasets.model import Document, from_snippets
@@ -17,7 +18,8 @@ _NO_SCORE = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 def read(path: Path, repairs: Counter[str]) -> Iterator[Document]:
     snippets: dict[str, list[tuple[str, str, str, dict[str, Any]]]] = {}
     for line, cells in read_rows(path, ["doc", "left", "mention", "right", "entity"]):
-        place, row = f"{path}, line {line}", {name: from_text(c) for name, c in cells.items()}
+        place = f"{path}, line {line}"
+        row = {name: normalize("NFC", from_text(cell)) for name, cell in cells.items()}
         for name in ("doc", "mention"):
             if not row[name].strip():
                 raise InputError(f"{place}: {name} is empty. Fill it in on every row.")
