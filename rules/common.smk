@@ -22,6 +22,7 @@ KB_PARTS = [*LINKING_PARTS, f"{KB}/vocabulary.safetensors", f"{KB}/topics.safete
 OPTIONAL = {"audit": study.files.audits, "deep_ed/relatedness": study.files.relatedness}
 PUBLISHED = targets.files(without=tuple(name for name, data in OPTIONAL.items() if not data))
 REFERENCE = [name for name in PUBLISHED if not name.endswith((".pdf", ".tex"))]
+TIMINGS = ["results/speed.csv", "results/scaling.csv", f"{OUT}/audit_speed.csv", f"{OUT}/costs.csv"]
 
 
 wildcard_constraints:

@@ -70,7 +70,8 @@ rule provenance:
         inputs=sorted(
             {*study.files.local, *study.files.dump, *sum(study.files.archives.values(), [])}
         ),
-        tables=[f"{OUT}/{name}" for name in PUBLISHED if name.endswith(".csv")],
+        made=[f"{OUT}/{name}" for name in PUBLISHED if name.endswith(".csv")]
+        + expand(DOCUMENTS, dataset=study.targets),
     output:
         out=f"{OUT}/provenance.json",
     log:
@@ -118,6 +119,25 @@ rule reference_results:
         copies=[f"docs/results/{name}" for name in REFERENCE],
     log:
         f"{LOGS}/reference_results.log",
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("copy"),
+    script:
+        "../workflow/scripts/copy.py"
+
+
+rule reference_timings:
+    """Copy the timings to docs/results/."""
+    input:
+        originals=TIMINGS,
+    output:
+        copies=[f"docs/results/{Path(path).name}" for path in TIMINGS],
+    log:
+        f"{LOGS}/reference_timings.log",
     localrule: True
     conda:
         "../envs/analysis.yaml"

@@ -14,8 +14,8 @@ dump: {files: ["$scratch/results/benchmarks/enlarged/*.xml"], shards: 20}
 word_vectors: {max_tokens: 2000000}
 CONF
 "${run[@]}" results/tenfold/costs.csv "${study[@]}" tenfold.yaml
-mkdir -p "$repository/results"
-cp results/tenfold/costs.csv "$repository/results/tenfold_costs.csv"
+mkdir -p "$repository/docs/results"
+cp results/tenfold/costs.csv "$repository/docs/results/tenfold_costs.csv"
 cat results/tenfold/costs.csv
 grep '"entities"' results/tenfold/kb/catalogue/header.json
 du --summarize --block-size=MB results/tenfold/kb results/tenfold/work/shards results/benchmarks/enlarged

@@ -26,7 +26,7 @@ def _git(*arguments: str) -> str | None:
 
 def record(
     inputs: list[Path],
-    tables: list[Path],
+    made: list[Path],
     config: dict[str, Any],
     snakemake_version: str,
     out: Path,
@@ -49,7 +49,7 @@ def record(
         "versions": {"python": platform.python_version(), "snakemake": snakemake_version}
         | {name: installed.get(name) for name in _PACKAGES.split()},
         "inputs": checksums,
-        "tables": {str(path.relative_to(out.parent)): digest(path) for path in tables},
+        "made": {str(path.relative_to(out.parent)): digest(path) for path in made},
         "config": {key: value for key, value in config.items() if key != "data_dir"},
     }
     save_json(out, "provenance", facts)
