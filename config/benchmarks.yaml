@@ -50,6 +50,7 @@ linkers:
   global: {model: {with_local: true, context_words: 50, iterations: 3}, epochs: 8, rate: 3.0e-3, attention_rate: 0.03, decay: 0.03, evaluate_every: 2}
 
 rules: {max_rules: 600, depth: 3}
+risk_by_linker: [baseline, kbrisk, temperature, kbrisk_plus]
 scorers:
   - {name: confidnet, settings: {epochs: 4}}
 adaptation:
