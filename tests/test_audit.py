@@ -116,7 +116,7 @@ def test_link_gives_new_text_entities_and_risks(study, tmp_path):
 
 def test_max_error_accepts_the_safest_or_says_why_not(study, linked, caplog):
     caplog.set_level("INFO")
-    accepted = [j.accept for j in api.audit(linked, study / "model", max_error=0.4)]
+    accepted = [j.accept for j in api.audit(linked, study / "model", max_error=0.7)]
     assert any(accepted) and accepted == sorted(accepted) and "This assumes" in caplog.text
     assert not any(j.accept for j in api.audit(linked, study / "model", max_error=0.001))
     assert "No threshold is good enough" in caplog.text

@@ -113,7 +113,7 @@ def test_relatedness_measures(tmp_path):
 def test_the_bound_is_clopper_pearsons():
     assert upper_bound(3, 200) == pytest.approx(stats.binomtest(3, 200).proportion_ci(0.95).high)
     copies = np.repeat(np.arange(100) % 5 == 0, 4)
-    assert design_effect(copies, np.arange(400) // 4) == pytest.approx(4, rel=0.02)
+    assert design_effect(copies, np.arange(400) // 4) == pytest.approx(4, rel=0.05)
 
 
 @pytest.mark.parametrize("copies", [1, 5])

@@ -26,7 +26,7 @@ TABLES = {
 }
 FIGURES = {
     "fig1": "The ROC curves of two methods.",
-    "fig2": "The stages of the main experiment, from the workflow's rule graph.",
+    "fig2": "The stages, from the workflow's rule graph.",
     "fig3": "VaR and CVaR of a truncated normal distribution.",
     "fig4": "ROC curves in distribution, averaged over seeds, with their AUROC.",
     "fig5": "F1 before and after transductive adaptation, in distribution.",

@@ -7,7 +7,7 @@ Graubard 1998).
 """
 
 import numpy as np
-from scipy.special import betaincinv, expit
+from scipy.special import betaincinv, expit, ndtri, stdtrit
 
 CONFIDENCE = 0.95
 ASSUMPTION = (
@@ -31,18 +31,22 @@ def design_effect(wrong: np.ndarray, doc: np.ndarray) -> float:
         return 1.0
     if documents == 1:
         return float(len(wrong))
+    # Few documents make the estimate uncertain, which widens the bound as t does against z.
+    doubt = (stdtrit(documents - 1, 1 - _TAIL) / ndtri(1 - _TAIL)) ** 2
     between = (np.bincount(doc, wrong - rate) ** 2).sum() * documents / (documents - 1)
-    return max(1.0, between / (len(wrong) * rate * (1 - rate)))
+    return doubt * max(1.0, between / (len(wrong) * rate * (1 - rate)))
 
 
 def threshold(
     risk: np.ndarray, wrong: np.ndarray, doc: np.ndarray, max_error: float
 ) -> float | None:
     """The highest risk that can be accepted, or None if no threshold is good enough."""
-    # Start where the model's own risks promise the tightest bound. No label is used for that.
+    # Start where the model's own risks promise the tightest bound, but not with so few links that
+    # bad luck ends the search. No label is used for that.
     hoped = [upper_bound(risk[risk <= t].sum(), (risk <= t).sum()) for t in _THRESHOLDS]
+    first = max(int(np.argmin(hoped)), int(np.searchsorted(_THRESHOLDS, max_error / 2)))
     best = None
-    for candidate in _THRESHOLDS[int(np.argmin(hoped)) :]:
+    for candidate in _THRESHOLDS[first:]:
         accepted = risk <= candidate
         if not accepted.any():
             break

@@ -40,6 +40,7 @@ class Figures:
 
     def legend_below(self, columns: int) -> None:
         handles = self.figure.axes[0].get_legend_handles_labels()
+        columns = min(columns, int(self.figure.get_figwidth() / 1.6))
         self.figure.legend(*handles, loc="outside lower center", ncols=columns)
 
     def _roc(self, areas: dict[tuple[str, str], str]) -> None:
@@ -123,7 +124,7 @@ class Figures:
     def _adaptation(self, ax: Axes, panel: pd.DataFrame) -> None:
         for (recipe, selection), own in panel.groupby(["recipe", "selection"], sort=False):
             look, own = style.line(f"{recipe} {selection}"), own.sort_values("documents")
-            label = "Before" if recipe == "before" else f"After: {recipe} recipe, by {selection}"
+            label = "Before" if recipe == "before" else f"{recipe.title()} recipe, by {selection}"
             main = selection in ("none", "risk")
             look |= {"marker": "o", "zorder": 3} if main else {"linewidth": 0.9}
             ax.plot(own.documents, own.f1, label=label, **look)
