@@ -51,7 +51,9 @@ linkers:
 
 rules: {max_rules: 600, depth: 3}
 risk_by_linker: [baseline, kbrisk, temperature, kbrisk_plus]
+rule_curve: {sizes: [100, 300, 800, 2300]}
 scorers:
   - {name: confidnet, settings: {epochs: 4}}
 adaptation:
+  percents: [5, 10, 20, 100]
   recipe: {refresh: 10}

@@ -125,7 +125,7 @@ scorers:
   - {name: emb, label: EMB, table: table4, like: kbrisk, rules: emb}
   - {name: emb_rep, label: +REP, table: table4, like: kbrisk, rules: emb_rep}
 
-  - {name: low_rank, label: Low rank, table: covariance, like: kbrisk_tuned, settings: {covariance: low_rank}}
+  - {name: low_rank, label: Low rank, table: covariance, like: kbrisk_tuned, tuned_as: kbrisk_tuned, settings: {covariance: low_rank}}
 
   # kbrisk_plus without each of its ideas.
   - {name: no_gaps, label: No gaps to rivals, table: plus_ablation, like: kbrisk_plus, settings: {ideas: [confidence, fit, evidence, document]}}

@@ -108,6 +108,7 @@ def _scorers(layers: list[Config], rule_sets: Config) -> list[Config]:
             base = {key: scorers[entry["like"]][key] for key in base}
         scorers[name] = scorer = merge(base | {"label": name, "table": "main"}, entry)
         require(scorer["kind"], kinds, "scorers", name, "kind")
+        require(scorer.get("tuned_as", name), list(scorers), "scorers", name, "tuned_as")
         if scorer["rules"]:
             require(scorer["rules"], list(rule_sets), "scorers", name, "rules")
         for settings in (scorer["settings"], *scorer["grid"]):

@@ -72,7 +72,8 @@ class Study:
         return [f"{self.work}/{linker}/{source}/rules/{name}.json"] if name else []
 
     def tuning_of(self, linker: str, source: str, scorer: str) -> list[str]:
-        name = self.scorers[scorer].get("tuned_as", scorer)
+        name = self.scorers[scorer].get("tuned_as")
+        name = name if name in self.scorers else scorer  # the other may be skipped
         tuned = self.scorers[name]["grid"]
         return [f"{self.work}/{linker}/{source}/{name}/tuning.json"] if tuned else []
 

@@ -145,6 +145,7 @@ properties:
         label: {type: string}
         kind: {type: string}
         like: {type: string}
+        tuned_as: {type: string}
         rules: {$ref: '#/$defs/optional'}
         settings: {type: object}
         grid:
