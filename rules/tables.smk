@@ -233,7 +233,6 @@ rule rule_graph:
         code=code("rule_graph"),
         study=study.name,
         python=sys.executable,
-        snakefile=lambda w: str(ROOT / "Snakefile"),
         shape=[
             text_hash(*ROOT.glob("rules/*.smk")),
             study.files.dump,

@@ -49,10 +49,10 @@ def test_one_core_gives_the_tables_of_two(study, tmp_path):
 
 
 def planned_after_editing(project, module):
-    before = project.planned()
+    assert project.planned() == {}
     with (project.tree / "src/kbrisk" / module).open("a") as file:
         file.write("\n# edited\n")
-    return project.planned().keys() - before.keys()
+    return set(project.planned())
 
 
 def test_editing_the_style_redraws_figures_only(copy_of_demo):

@@ -14,8 +14,8 @@ from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any
 
-_ROOT = Path(__file__).resolve().parents[2]
-_PACKAGE = _ROOT.parent if _ROOT.name == "_workflow" else _ROOT / "src" / "kbrisk"
+ROOT = Path(__file__).resolve().parents[2]
+_PACKAGE = ROOT.parent if ROOT.name == "_workflow" else ROOT / "src" / "kbrisk"
 _SPEC = importlib.util.spec_from_file_location("kbrisk", _PACKAGE / "__init__.py")
 sys.modules["kbrisk"] = importlib.util.module_from_spec(_SPEC)
 

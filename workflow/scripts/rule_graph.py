@@ -1,5 +1,5 @@
-from job import run
+from job import ROOT, run
 
 from kbrisk.reporting.diagrams import rule_graph
 
-run(snakemake, rule_graph, config=snakemake.config)
+run(snakemake, rule_graph, snakefile=str(ROOT / "Snakefile"), config=snakemake.config)
