@@ -46,7 +46,7 @@ rule tune_adaptation:
 
 
 rule adapt:
-    """Adapt with both recipes, on the riskiest mentions and on two controls."""
+    """Adapt with the paper's recipe, with two controls, and with the tuned recipe."""
     input:
         linker=f"{RUN}/linkers/{{percent}}-{{seed}}.safetensors",
         workloads=expand(WORKLOAD, dataset=study.targets),

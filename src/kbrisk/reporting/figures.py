@@ -114,12 +114,12 @@ class Figures:
     def fig5(self) -> None:
         for ax, panel in self.panels(self.data, "source"):
             self._adaptation(ax, panel)
-        self.legend_below(4)
+        self.legend_below(5)
 
     def fig6(self) -> None:
         for ax, panel in self.panels(self.data, "source", "target"):
             self._adaptation(ax, panel)
-        self.legend_below(4)
+        self.legend_below(5)
 
     def _adaptation(self, ax: Axes, panel: pd.DataFrame) -> None:
         for (recipe, selection), own in panel.groupby(["recipe", "selection"], sort=False):

@@ -39,9 +39,7 @@ _LINES = {
     "paper risk": (RED, "-"),
     "paper random": (GREY, "-"),
     "paper margin": (SKY, "-"),
-    "tuned risk": (RED, "--"),
-    "tuned random": (GREY, "--"),
-    "tuned margin": (SKY, "--"),
+    "tuned risk": (BLUE, "--"),
     # The audit, by what the linker gives.
     "scores": (BLUE, "--"),
     "score": (GREEN, "--"),

@@ -191,7 +191,7 @@ def adapt_to_targets(
     device: str,
     out: Path,
 ) -> None:
-    """Store each target's slots before, and after each recipe with each selection."""
+    """Store each target's slots before, after the paper's recipe and its controls, and tuned."""
     files = {path.stem: (path, other) for path, other in zip(workloads, evidence, strict=True)}
     base = _Source(linker, *files[source], rule_settings, device)
     scorer = make_scorer(kind, seed=seed, rules=base.rules, **chosen(settings, tuning))
@@ -208,11 +208,10 @@ def adapt_to_targets(
             "random": lambda _, fixed=random: fixed,  # type: ignore[misc]
             "margin": by_margin,
         }
-        for name, own in recipes.items():
-            for selection, ranking in rankings.items():
-                rng = np.random.default_rng(seed)
-                after = adapt(base.linker, data, TEST, before, ranking, own, rng)
-                slots[f"{target} {name} {selection}"] = after
+        for name, selection in [*(("paper", name) for name in rankings), ("tuned", "risk")]:
+            rng = np.random.default_rng(seed)
+            after = adapt(base.linker, data, TEST, before, rankings[selection], recipes[name], rng)
+            slots[f"{target} {name} {selection}"] = after
     facts = {"source": source, "documents": base.documents, "percent": int(out.stem.split("-")[0])}
     facts |= {"linker": out.parents[2].name, "tuned": header(tuned_recipe)["settings"]}
     save_state(out, "adaptation", facts | {"slots": slots}, [linker])
