@@ -20,9 +20,19 @@ LINKING_PARTS = expand(
 KB_PARTS = [*LINKING_PARTS, f"{KB}/vocabulary.safetensors", f"{KB}/topics.safetensors"]
 
 OPTIONAL = {"audit": study.files.audits, "deep_ed/relatedness": study.files.relatedness}
-PUBLISHED = targets.files(without=tuple(name for name, data in OPTIONAL.items() if not data))
+ABSENT = tuple(name for name, data in OPTIONAL.items() if not data)
+PUBLISHED = targets.files(without=ABSENT + targets.ON_REQUEST)
 REFERENCE = [name for name in PUBLISHED if not name.endswith((".pdf", ".tex"))]
-TIMINGS = ["results/speed.csv", "results/scaling.csv", f"{OUT}/audit_speed.csv", f"{OUT}/costs.csv"]
+TIMINGS = ["results/speed.csv", "results/scaling.csv"] + [
+    f"{OUT}/{name}"
+    for name in (
+        "audit_speed.csv",
+        "costs.csv",
+        "rule_curve.csv",
+        "rule_curve.png",
+        "covariance.md",
+    )
+]
 
 
 wildcard_constraints:

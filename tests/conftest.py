@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from helpers import SMALL, Project
+from planning import targets
 
 
 @pytest.fixture(scope="session")
@@ -13,7 +14,8 @@ def demo(tmp_path_factory):
     """
     project = Project(Path(os.environ.get("KBRISK_TEST_DEMO") or tmp_path_factory.mktemp("demo")))
     project.configure(SMALL)
-    project.run("--cores", "2")
+    extra = [f"results/{name}" for name in targets.files() if name.startswith(targets.ON_REQUEST)]
+    project.run("all", *extra, "--cores", "2")
     return project
 
 

@@ -139,7 +139,9 @@ def test_the_report_is_offline_and_captions_everything(copy_of_demo):
     copy_of_demo.run("--report", "report.html")
     page = (copy_of_demo.folder / "report.html").read_text()
     assert not re.search(r"<(script|link)[^>]*(src|href)=\"http", page)
-    assert page.count("Study: demo") >= len(targets.TABLES) + len(targets.FIGURES) - 2
+    assert (
+        page.count("Study: demo") >= len(targets.TABLES) + len(targets.FIGURES) - 4
+    )  # two need data, two a request
 
 
 def test_every_latex_table_compiles(study, tmp_path):

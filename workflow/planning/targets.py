@@ -37,6 +37,7 @@ FIGURES = {
     "rule_curve": "AUROC and training time by number of rules.",
     "audit_curve": "AUROC of the audit by number of checked links.",
 }
+ON_REQUEST = ("rule_curve", "covariance")  # they are about speed, and not part of the paper
 _CHOSEN, _COPIED = Path("results/.study"), Path("results/.copied")
 
 
