@@ -1,5 +1,5 @@
 PYTHON ?= python3
-CORES ?= all
+export CORES ?= all
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: demo test lint check-install check-conda check-slurm check-kill scale
