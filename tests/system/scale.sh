@@ -3,7 +3,7 @@
 data=$(realpath "${1:?Name the data folder: make scale DATA=FOLDER}")
 source "$(dirname "$0")/common.sh"
 
-run=(snakemake --snakefile "$repository/Snakefile" --cores "${CORES:-all}" --quiet rules)
+run=(snakemake --quiet rules --snakefile "$repository/Snakefile" --cores "${CORES:-all}")
 study=(--configfile "$repository/config/benchmarks.yaml")
 "${run[@]}" results/benchmarks/enlarged/0.xml "${study[@]}" --config "data_dir=$data"
 # Word vectors and LDA learn from samples of a fixed size, so their cost does not grow.
