@@ -6,7 +6,7 @@ python -m venv venv
 for origin in dist/*.whl "git+file://$repository"; do
     venv/bin/pip install --quiet --constraint "$repository/constraints.txt" "$origin"
     folder=$(mktemp -d -p .)
-    (cd "$folder" && PATH=/usr/bin:/bin ../venv/bin/kbrisk run results/table2.csv --cores 2 "$@")
+    (cd "$folder" && PATH=/usr/bin:/bin ../venv/bin/kbrisk run results/table2.csv --cores "${CORES:-all}" "$@")
     venv/bin/pip uninstall --quiet --yes kbrisk
 done
 cmp tmp.*/results/table2.csv
