@@ -42,6 +42,8 @@ def _is_prose(line: str) -> bool:
 
 def write_dump(pages: list[Page], path: Path) -> None:
     root = ElementTree.Element("mediawiki")
+    site = ElementTree.SubElement(root, "siteinfo")  # wikiextractor reads no page before its end
+    ElementTree.SubElement(site, "sitename").text = "Wikipedia"
     for number, page in enumerate(pages, 1):
         element = ElementTree.SubElement(root, "page")
         for tag, text in (("title", page.title), ("ns", "0"), ("id", str(number))):
