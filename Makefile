@@ -8,7 +8,7 @@ demo: .venv/installed
 	snakemake results/table2.csv results/demo/model --cores $(CORES) --quiet rules
 
 test: lint
-	pytest
+	pytest --numprocesses 2 --dist worksteal --durations 10
 
 lint: .venv/installed
 	ruff check .

@@ -59,6 +59,32 @@ rule audit_speed:
         "../workflow/scripts/audit_speed.py"
 
 
+rule build_times:
+    """Time the study's Table 2 in an empty folder: planned, built, and rebuilt after a change."""
+    input:
+        study.files.local,
+    output:
+        times=f"{OUT}/build_times.csv",
+        costs=f"{OUT}/build_costs.csv",
+        folder=directory(f"{WORK}/timed_build"),
+    log:
+        f"{LOGS}/build_times.log",
+    localrule: True
+    conda:
+        "../envs/speed.yaml"
+    threads: ALL_CORES
+    resources:
+        **needs(8000, 240),
+    params:
+        code=code("build_times"),
+        command=lambda w: [sys.executable, "-m", "snakemake", "-s", str(ROOT / "Snakefile")],
+        config=lambda w: config,
+        risk_models=[m for m in study.methods("main") if study.scorers[m]["kind"] == "kbrisk"],
+        study=study.name,
+    script:
+        "../workflow/scripts/build_times.py"
+
+
 rule enlarged_dump:
     """Ten varied copies of the study's dump, for `make scale`."""
     input:

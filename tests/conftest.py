@@ -2,20 +2,25 @@ import os
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from helpers import SMALL, Project
 from planning import targets
 
 
 @pytest.fixture(scope="session")
-def demo(tmp_path_factory):
+def demo(tmp_path_factory, worker_id):
     """The demo's default target, built once, with few seeds. Tests must not change it.
 
     Set KBRISK_TEST_DEMO to a folder to keep it between runs.
     """
-    project = Project(Path(os.environ.get("KBRISK_TEST_DEMO") or tmp_path_factory.mktemp("demo")))
-    project.configure(SMALL)
+    own = tmp_path_factory.getbasetemp()
+    shared = own if worker_id == "master" else own.parent
+    project = Project(Path(os.environ.get("KBRISK_TEST_DEMO") or shared / "demo"))
     extra = [f"results/{name}" for name in targets.files() if name.startswith(targets.ON_REQUEST)]
-    project.run("all", *extra, "--cores", "2")
+    with FileLock(shared / "demo.lock"):  # the first worker builds it for all
+        if not (shared / "demo.built").exists():
+            project.configure(SMALL).run("all", *extra, "--cores", "2")
+            (shared / "demo.built").touch()
     return project
 
 

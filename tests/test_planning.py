@@ -63,7 +63,7 @@ def test_each_env_declares_what_its_rules_import():
         }
         files = closure(ROOT / f"workflow/scripts/{script}.py", *named)
         used = {name.partition(".")[0] for path in files for name in imports(path)}
-        used -= {"kbrisk", "job", *sys.stdlib_module_names}
+        used -= {"kbrisk", "job", "planning", *sys.stdlib_module_names}
         used -= {"sklearn"} if env == "wiki" else set()  # only stop words need it, on first use
         assert {DISTRIBUTIONS.get(name, name) for name in used} <= set(declared), script
         pins = (ROOT / f"envs/{env}.linux-64.pin.txt").read_text()

@@ -24,7 +24,6 @@ def test_the_default_target_builds_the_whole_paper(demo, study):
     assert list(table(study / "table2.csv")[0])[: len(COLUMNS)] == COLUMNS
     assert len(table(study / "claims.csv")) >= 12
     assert json.loads((study / "provenance.json").read_text())["config"]["seeds"] == SMALL["seeds"]
-    assert demo.planned() == {}
 
 
 def test_table_2_follows_from_the_listed_scores(study):

@@ -14,9 +14,11 @@ from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[2]
-_PACKAGE = ROOT.parent if ROOT.name == "_workflow" else ROOT / "src" / "kbrisk"
-_SPEC = importlib.util.spec_from_file_location("kbrisk", _PACKAGE / "__init__.py")
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+
+from planning.source import PACKAGE
+
+_SPEC = importlib.util.spec_from_file_location("kbrisk", PACKAGE / "__init__.py")
 sys.modules["kbrisk"] = importlib.util.module_from_spec(_SPEC)
 
 

@@ -1,4 +1,5 @@
-from job import ROOT, run
+from job import run
+from planning.source import ROOT
 
 from kbrisk.reporting.diagrams import rule_graph
 

@@ -42,8 +42,9 @@ def _is_prose(line: str) -> bool:
 
 def write_dump(pages: list[Page], path: Path) -> None:
     root = ElementTree.Element("mediawiki")
-    site = ElementTree.SubElement(root, "siteinfo")  # wikiextractor reads no page before its end
-    ElementTree.SubElement(site, "sitename").text = "Wikipedia"
+    # Without this header, wikiextractor's command takes every page for a template.
+    namespaces = ElementTree.SubElement(ElementTree.SubElement(root, "siteinfo"), "namespaces")
+    ElementTree.SubElement(namespaces, "namespace", key="10").text = "Template"
     for number, page in enumerate(pages, 1):
         element = ElementTree.SubElement(root, "page")
         for tag, text in (("title", page.title), ("ns", "0"), ("id", str(number))):

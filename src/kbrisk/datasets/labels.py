@@ -29,6 +29,11 @@ class Labels(Record):
         """The test mentions that have candidates: those that risk analysis ranks."""
         return self.row[self.split[self.row] == TEST]
 
+    @property
+    def has_evidence(self) -> np.ndarray:
+        """Whether the knowledge base holds the gold entity's page, or a link to it."""
+        return (self.gold_links > 0) | self.gold_has_page
+
     def doc_numbers(self, split: int = TEST) -> np.ndarray:
         """Each mention's document, numbered from 0 within the split; -1 outside it."""
         numbers = np.full(len(self.doc), -1)

@@ -105,7 +105,7 @@ def _coverage(name: str, gold: Labels, weights: np.ndarray) -> Difference:
     _, entity, times = np.unique(
         np.array(gold.gold)[tested], return_inverse=True, return_counts=True
     )
-    covered, doc = ((gold.gold_links > 0) | gold.gold_has_page)[tested], gold.doc_numbers()[tested]
+    covered, doc = gold.has_evidence[tested], gold.doc_numbers()[tested]
     # Each entity counts once, shared out among its mentions.
     hits, total = (np.bincount(doc, w / times[entity], len(weights)) for w in (covered, 1))
     paper = published.COVERAGE.get(("test", name), np.nan)

@@ -56,7 +56,7 @@ def coverage(labels: list[Path], study: str, out: Path) -> None:
     rows = []
     for path in labels:
         gold = Labels.load(path)
-        titles, covered = np.array(gold.gold), (gold.gold_links > 0) | gold.gold_has_page
+        titles, covered = np.array(gold.gold), gold.has_evidence
         for split in (VALIDATION, TEST):
             inside = gold.split == split
             entities = len(set(titles[inside]))

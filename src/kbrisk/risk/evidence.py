@@ -159,25 +159,29 @@ class Evidence:
         rows = [column[corpus.tokens[start : start + length]] for start, length in spans]
         return vocabulary.tf_idf(_bags(rows, len(vocabulary.ids)))
 
-    def _by_entity(self, what: str, reduce: Callable[[sparse.csr_array], object]) -> list:
-        corpus = self.kb.corpus
-        batches = progress(in_batches(corpus, self.ids), what)
-        return [reduce(self.vocabulary.count(corpus, self.ids[batch])) for batch in batches]
-
     @cached_property
+    def _from_windows(self) -> tuple[sparse.csr_array, np.ndarray]:
+        """TF-IDF and topics together, as the counts behind both are too large to keep."""
+        corpus, floor = self.kb.corpus, min(_FAINT, self.keyword_threshold)
+        weights, topics = [], []
+        for batch in progress(in_batches(corpus, self.ids), "keywords and topics"):
+            counts = self.vocabulary.count(corpus, self.ids[batch])
+            weights.append(_above(self.vocabulary.tf_idf(counts), floor))
+            topics.append(self.lda.infer(counts))
+        return sparse.vstack(weights, format="csr"), np.vstack(topics)
+
+    @property
     def tf_idf(self) -> sparse.csr_array:
-        floor = min(_FAINT, self.keyword_threshold)
-        parts = self._by_entity("keywords", lambda c: _above(self.vocabulary.tf_idf(c), floor))
-        return sparse.vstack(parts, format="csr")
+        return self._from_windows[0]
 
     @cached_property
     def keywords(self) -> sparse.csr_array:
         """K_e of section 4.1.3, with the weights."""
         return _above(self.tf_idf, self.keyword_threshold)
 
-    @cached_property
+    @property
     def entity_topics(self) -> np.ndarray:
-        return np.vstack(self._by_entity("topics", self.lda.infer))
+        return self._from_windows[1]
 
     @cached_property
     def context_topics(self) -> np.ndarray:

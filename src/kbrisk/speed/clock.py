@@ -3,13 +3,19 @@
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import psutil
 
 T = TypeVar("T")
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_mb: float
 
 
 def timed(work: Callable[[], T], repeats: int = 1) -> tuple[float, T]:
@@ -22,23 +28,38 @@ def timed(work: Callable[[], T], repeats: int = 1) -> tuple[float, T]:
     return min(times), results[0]
 
 
-def run_python(statement: str, *arguments: str | Path, cores: int = 1) -> tuple[float, float]:
-    """Seconds and peak megabytes of a fresh interpreter, held to some cores if possible."""
-    package = str(Path(__file__).parents[2])
-    code = f"import sys; sys.path.append({package!r}); {statement}"
+def _resident(process: psutil.Process) -> int:
+    total = 0
+    with suppress(psutil.NoSuchProcess):
+        for member in (process, *process.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                total += member.memory_info().rss
+    return total
+
+
+def run_command(command: Sequence[str | Path], cores: int, **options: Any) -> Cost:
+    """The cost of a process and all of its children, held to some cores if possible."""
     start, peak = time.perf_counter(), 0
-    child = psutil.Popen([sys.executable, "-c", code, *map(str, arguments)])
+    child = psutil.Popen(list(map(str, command)), **options)
     if hasattr(child, "cpu_affinity"):
         child.cpu_affinity(child.cpu_affinity()[:cores])
     while child.poll() is None:
-        peak = max(peak, child.memory_info().rss)
-        time.sleep(0.02)
+        peak = max(peak, _resident(child))
+        # Looking costs time too, so a long run is looked at less often.
+        time.sleep(min(0.02 + (time.perf_counter() - start) / 200, 0.5))
     if child.returncode:
         raise subprocess.CalledProcessError(child.returncode, child.args)
-    return time.perf_counter() - start, peak / 2**20
+    return Cost(time.perf_counter() - start, peak / 2**20)
 
 
-def extract(dump: Path, out: Path) -> tuple[float, float]:
+def run_python(statement: str, *arguments: str | Path, cores: int = 1) -> Cost:
+    """In a fresh interpreter that can import this package."""
+    package = str(Path(__file__).parents[2])
+    code = f"import sys; sys.path.append({package!r}); {statement}"
+    return run_command([sys.executable, "-c", code, *arguments], cores)
+
+
+def extract(dump: Path, out: Path) -> Cost:
     return run_python(
         "from pathlib import Path; from kbrisk.wiki.extract import extract_shard; "
         "extract_shard([Path(sys.argv[1])], 0, 1, Path(sys.argv[2]))",

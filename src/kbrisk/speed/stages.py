@@ -19,6 +19,7 @@ from kbrisk.risk.mining import discretise, search
 from kbrisk.risk.model import RiskModel
 from kbrisk.speed import inputs, peers
 from kbrisk.speed.clock import extract, run_python, timed
+from kbrisk.store import header
 from kbrisk.tidy import write_csv
 
 log = logging.getLogger(__name__)
@@ -116,7 +117,10 @@ def _extract() -> Iterator[Timing]:
             "from wikiextractor.WikiExtractor import main; main()",
             *(dump, "--links", "--no-templates", "--processes", "1", "-q", "-o", f"{scratch}/text"),
         )
-        yield "extract", "wikiextractor", extract(dump, Path(scratch, "ours"))[0], peer
+        seconds, _ = extract(dump, Path(scratch, "ours"))
+        theirs = sum(path.read_bytes().count(b"<doc ") for path in Path(scratch).glob("text/*/*"))
+        np.testing.assert_equal(header(Path(scratch, "ours"))["pages"], theirs)
+        yield "extract", "wikiextractor", seconds, peer
 
 
 def compare(out: Path) -> None:
