@@ -112,14 +112,14 @@ def _dca_epoch() -> Iterator[Timing]:
 
 def _extract() -> Iterator[Timing]:
     with tempfile.TemporaryDirectory() as scratch:
-        dump = inputs.real_wikitext(5, Path(scratch, "dump.xml.bz2"))
-        peer, _ = run_python(
-            "from wikiextractor.WikiExtractor import main; main()",
-            *(dump, "--links", "--no-templates", "--processes", "1", "-q", "-o", f"{scratch}/text"),
-        )
-        seconds, _ = extract(dump, Path(scratch, "ours"))
-        theirs = sum(path.read_bytes().count(b"<doc ") for path in Path(scratch).glob("text/*/*"))
-        np.testing.assert_equal(header(Path(scratch, "ours"))["pages"], theirs)
+        dump = inputs.real_wikitext(8, Path(scratch, "dump.xml.bz2"))
+        ours, theirs = Path(scratch, "ours"), Path(scratch, "theirs")
+        command = "from wikiextractor.WikiExtractor import main; main()"
+        options = ("--links", "--no-templates", "--processes", "1", "-q", "-o", theirs)
+        seconds, _ = timed(lambda: extract(dump, ours), 2)
+        peer, _ = timed(lambda: run_python(command, dump, *options), 2)
+        articles = sum(path.read_bytes().count(b"<doc ") for path in theirs.glob("*/*"))
+        np.testing.assert_equal(header(ours)["pages"], articles)
         yield "extract", "wikiextractor", seconds, peer
 
 

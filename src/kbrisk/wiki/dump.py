@@ -82,8 +82,11 @@ def _pieces(path: Path, start: int) -> Iterator[tuple[int, bytes]]:
 def _require_whole(path: Path) -> None:
     """Look at the end first, so that a truncated file fails at once."""
     size = path.stat().st_size
-    tail = b""
-    for _, piece in _pieces(path, max(0, size - 2 * _CHUNK)):
+    start, tail = max(0, size - 2 * _CHUNK), b""
+    with path.open("rb") as file:
+        blocks = [bit // 8 for bit, mark in _marks(file, start) if mark == _BLOCK]
+    # The closing tag may begin in the last block but one.
+    for _, piece in _pieces(path, blocks[-2] if len(blocks) > 1 else start):
         tail = (tail + piece)[-4096:]
     if b"</mediawiki>" not in tail:
         raise InputError(
