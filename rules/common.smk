@@ -23,16 +23,6 @@ OPTIONAL = {"audit": study.files.audits, "deep_ed/relatedness": study.files.rela
 ABSENT = tuple(name for name, data in OPTIONAL.items() if not data)
 PUBLISHED = targets.files(without=ABSENT + targets.ON_REQUEST)
 REFERENCE = [name for name in PUBLISHED if not name.endswith((".pdf", ".tex"))]
-TIMINGS = ["results/speed.csv", "results/scaling.csv"] + [
-    f"{OUT}/{name}"
-    for name in (
-        "audit_speed.csv",
-        "costs.csv",
-        "rule_curve.csv",
-        "rule_curve.png",
-        "covariance.md",
-    )
-]
 
 
 wildcard_constraints:

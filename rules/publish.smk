@@ -128,22 +128,3 @@ rule reference_results:
         code=code("copy"),
     script:
         "../workflow/scripts/copy.py"
-
-
-rule reference_timings:
-    """Copy the timings to docs/results/."""
-    input:
-        originals=TIMINGS,
-    output:
-        copies=[f"docs/results/{Path(path).name}" for path in TIMINGS],
-    log:
-        f"{LOGS}/reference_timings.log",
-    localrule: True
-    conda:
-        "../envs/analysis.yaml"
-    resources:
-        **needs(2000, 30),
-    params:
-        code=code("copy"),
-    script:
-        "../workflow/scripts/copy.py"

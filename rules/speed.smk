@@ -2,6 +2,19 @@
 # it. The first two belong to no study.
 
 ALL_CORES = 1024  # --cores caps it
+TIMINGS = ["results/speed.csv", "results/scaling.csv"] + [
+    f"{OUT}/{name}"
+    for name in (
+        "audit_speed.csv",
+        "build_times.csv",
+        "build_costs.csv",
+        "costs.csv",
+        "rule_curve.csv",
+        "rule_curve.png",
+        "covariance.csv",
+        "covariance.md",
+    )
+]
 
 
 rule speed:
@@ -121,3 +134,67 @@ rule costs:
         study=study.name,
     script:
         "../workflow/scripts/costs.py"
+
+
+rule full_size:
+    """Measure the knowledge base, and estimate the time and disk that all of Wikipedia needs."""
+    input:
+        dump=study.files.dump,
+        base=f"{OUT}/kb",
+        shards=expand(
+            f"{SHARD}/{{part}}", shard=study.shards, part=["extracted", "counts", "indexed"]
+        ),
+    output:
+        out=f"{OUT}/full_size.csv",
+    log:
+        f"{LOGS}/full_size.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 240),
+    params:
+        code=code("full_size"),
+        costs=lambda w: COSTS,
+        study=study.name,
+    script:
+        "../workflow/scripts/full_size.py"
+
+
+rule reference_timings:
+    """Copy the timings to docs/results/."""
+    input:
+        originals=TIMINGS,
+    output:
+        copies=[f"docs/results/{Path(path).name}" for path in TIMINGS],
+    log:
+        f"{LOGS}/reference_timings.log",
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("copy"),
+    script:
+        "../workflow/scripts/copy.py"
+
+
+rule speed_page:
+    """Fill in docs/speed.md from the timings in docs/results/."""
+    input:
+        template="docs/speed.md.jinja",
+        tables=[path for path in rules.reference_timings.output if path.endswith(".csv")]
+        + expand("docs/results/tenfold_{name}.csv", name=["costs", "full_size"]),
+    output:
+        out="docs/speed.md",
+    log:
+        "results/speed/speed_page.log",
+    localrule: True
+    conda:
+        "../envs/speed.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("speed_page"),
+    script:
+        "../workflow/scripts/speed_page.py"

@@ -1,5 +1,5 @@
-# Builds the knowledge base on ten varied copies of the benchmarks study's dump, and prints its
-# time, memory and disk. The argument is that study's data folder.
+# Builds the knowledge base on ten varied copies of the benchmarks study's dump, and writes its
+# time, memory and disk to docs/results/. The argument is that study's data folder.
 data=$(realpath "${1:?Name the data folder: make scale DATA=FOLDER}")
 source "$(dirname "$0")/common.sh"
 
@@ -13,10 +13,8 @@ data_dir: "$data"
 dump: {files: ["$scratch/results/benchmarks/enlarged/*.xml"], shards: 20}
 word_vectors: {max_tokens: 2000000}
 CONF
-"${run[@]}" results/tenfold/costs.csv "${study[@]}" tenfold.yaml
-mkdir -p "$repository/docs/results"
-cp results/tenfold/costs.csv "$repository/docs/results/tenfold_costs.csv"
-cat results/tenfold/costs.csv
-grep '"entities"' results/tenfold/kb/catalogue/header.json
-du --summarize --block-size=MB results/tenfold/kb results/tenfold/work/shards results/benchmarks/enlarged
+"${run[@]}" results/tenfold/{costs,full_size}.csv "${study[@]}" tenfold.yaml
+for table in costs full_size; do
+    tee "$repository/docs/results/tenfold_$table.csv" <"results/tenfold/$table.csv"
+done
 passed "the knowledge base was built at ten times the size"

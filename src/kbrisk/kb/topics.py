@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.special import digamma
 
 from kbrisk.kb.corpus import Corpus
-from kbrisk.kb.windows import Vocabulary
+from kbrisk.kb.windows import Vocabulary, in_batches
 from kbrisk.progress import progress
 from kbrisk.store import Record, save_json
 
@@ -140,11 +140,18 @@ def _samples(corpus: Path, vocabulary: Path, size: int) -> list[sparse.csr_array
     links = np.diff(index.link_offsets)
     eligible = np.flatnonzero(links >= min(_MIN_LINKS, links.max()))
     chosen = np.random.default_rng(0).permutation(eligible)[: size + size // 10]
-    counts = Vocabulary.load(vocabulary).count(index, chosen).astype(np.float32)
-    scale = np.minimum(1, _MAX_TOKENS / np.maximum(counts.sum(axis=1), 1))
-    counts.data *= np.repeat(scale, np.diff(counts.indptr))
-    held_out = max(1, len(chosen) // 11)
-    return [counts[held_out:], counts[:held_out]]
+    words, held_out = Vocabulary.load(vocabulary), max(1, len(chosen) // 11)
+
+    def capped(entities: np.ndarray) -> sparse.csr_array:
+        counts = words.count(index, entities).astype(np.float32)
+        scale = np.minimum(1, _MAX_TOKENS / np.maximum(counts.sum(axis=1), 1))
+        counts.data *= np.repeat(scale, np.diff(counts.indptr))
+        return counts
+
+    return [
+        sparse.vstack([capped(part[batch]) for batch in in_batches(index, part)], format="csr")
+        for part in (chosen[held_out:], chosen[:held_out])
+    ]
 
 
 def train_topics(

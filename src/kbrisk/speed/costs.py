@@ -3,13 +3,22 @@
 import csv
 from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 from kbrisk.tidy import write_table
 
 
-def summarise_costs(folder: str, study: str, out: Path) -> None:
+class RuleCost(NamedTuple):
+    rule: str
+    jobs: int
+    seconds: float
+    longest_s: float
+    peak_mb: float
+
+
+def rule_costs(folder: Path) -> list[RuleCost]:
     jobs: dict[str, list[dict[str, str]]] = defaultdict(list)
-    for path in sorted(Path(folder).rglob("*.tsv")):
+    for path in sorted(folder.rglob("*.tsv")):
         with path.open(encoding="utf-8") as file:
             rule = path.relative_to(folder).parts[0].removesuffix(".tsv")
             jobs[rule] += csv.DictReader(file, delimiter="\t")
@@ -17,9 +26,12 @@ def summarise_costs(folder: str, study: str, out: Path) -> None:
     def values(rows: list[dict[str, str]], column: str) -> list[float]:
         return [float(row[column]) for row in rows if row[column] not in ("NA", "-")] or [0]
 
-    table = [
-        {"rule": rule, "jobs": len(rows), "seconds": sum(values(rows, "s"))}
-        | {"longest_s": max(values(rows, "s")), "peak_mb": max(values(rows, "max_rss"))}
-        for rule, rows in jobs.items()
-    ]
-    write_table(table, study, out)
+    costs = []
+    for rule, rows in jobs.items():
+        seconds, peak = values(rows, "s"), max(values(rows, "max_rss"))
+        costs.append(RuleCost(rule, len(rows), sum(seconds), max(seconds), peak))
+    return costs
+
+
+def summarise_costs(folder: str, study: str, out: Path) -> None:
+    write_table([cost._asdict() for cost in rule_costs(Path(folder))], study, out)

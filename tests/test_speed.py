@@ -1,0 +1,95 @@
+"""The measuring itself. Nothing here asserts a time."""
+
+import bz2
+import re
+import sys
+
+import pandas as pd
+import pytest
+from helpers import ROOT, table
+
+from kbrisk.datasets.demo import write_dump
+from kbrisk.speed.building import time_builds
+from kbrisk.speed.clock import run_python
+from kbrisk.speed.enlarge import enlarge
+from kbrisk.speed.page import render_page
+from kbrisk.wiki.dump import Page, read_pages
+
+RESULTS = ROOT / "docs/results"
+TWO_STEPS = """
+rule table:
+    input: "base"
+    output: "results/table2.csv"
+    params: scorers=config.get("scorers", [])
+    run: open(output[0], "w").write(str(params.scorers))
+
+rule base:
+    output: touch("base")
+    benchmark: "results/mine/costs/base.tsv"
+    shell: "true"
+"""
+
+
+def test_peak_memory_includes_a_process_s_children():
+    child = "import time; held = b'x' * 300 * 2**20; time.sleep(2)"
+    cost = run_python(
+        "import subprocess; subprocess.run([sys.executable, *sys.argv[1:]])", "-c", child
+    )
+    assert 300 < cost.peak_mb < 400
+
+
+def test_a_timed_build_starts_cold_and_then_reruns_what_changed(tmp_path):
+    (tmp_path / "Snakefile").write_text(TWO_STEPS)
+    command = [sys.executable, "-m", "snakemake", "-s", str(tmp_path / "Snakefile")]
+    folder, times, costs = (tmp_path / name for name in ("run", "times.csv", "costs.csv"))
+    time_builds(command, {}, ["kbrisk"], "mine", 1, folder, times, costs)
+    jobs = {row["step"]: int(row["jobs"]) for row in table(times)}
+    assert (jobs["plan_table2"], jobs["cold"], jobs["changed"]) == (2, 2, 1)
+    assert [row["rule"] for row in table(costs)] == ["base"]
+    assert (folder / "cold_table2.csv").read_text() == "[]"
+    assert "kbrisk" in (folder / "results/table2.csv").read_text()
+
+
+def test_enlarged_copies_share_no_title_or_anchor(tmp_path):
+    pages = [Page("A & B", "[[C]] or [[C|see]] [[File:x]]", None), Page("C", "", "A & B")]
+    write_dump(pages, tmp_path / "dump.xml.bz2")
+    copies = [tmp_path / f"{number}.xml" for number in range(2)]
+    enlarge([tmp_path / "dump.xml.bz2"], copies)
+    assert list(read_pages(copies)) == [
+        page
+        for v in ("v0", "v1")
+        for page in (
+            Page(f"A & B {v}", f"[[C {v}]] or [[C {v}|see {v}]] [[File:x]]", None),
+            Page(f"C {v}", "", f"A & B {v}"),
+        )
+    ]
+
+
+def test_the_estimate_scales_by_the_amount_of_xml(copy_of_demo):
+    copy_of_demo.run("results/demo/full_size.csv", "--cores", "1")
+    study = copy_of_demo.folder / "results/demo"
+    found = pd.read_csv(study / "full_size.csv", index_col="quantity")
+    xml = len(bz2.decompress((study / "work/demo/dump.xml.bz2").read_bytes()))
+    corpus = sum(path.stat().st_size for path in (study / "kb/corpus").iterdir())
+    assert found.full_estimate["corpus_gb"] == pytest.approx(100 * corpus / xml, rel=1e-4)
+    assert found.measured["entities"] == len(
+        pd.read_parquet(study / "kb/catalogue/entities.parquet")
+    )
+
+
+def test_the_page_of_timings_is_what_its_rule_writes(tmp_path):
+    render_page(ROOT / "docs/speed.md.jinja", list(RESULTS.glob("*.csv")), tmp_path / "speed.md")
+    assert (tmp_path / "speed.md").read_text() == (ROOT / "docs/speed.md").read_text()
+
+
+def test_the_readmes_table_repeats_the_reference_results():
+    inside, shifted = (pd.read_csv(RESULTS / f"{name}.csv") for name in ("fig4", "table2"))
+    methods = ["baseline", "kbrisk", "kbrisk_tuned", "temperature", "boosted", "kbrisk_plus"]
+    expected = [
+        [*inside[inside.method == method][column], shifted[shifted.method == method][column].mean()]
+        for method, column in [*((m, "auroc") for m in methods), ("kbrisk", "paper_auroc")]
+    ]
+    rows = re.findall(r"^\|.*\d\.\d{3}.*", (ROOT / "README.md").read_text(), re.MULTILINE)
+    assert [re.findall(r"\d\.\d{3}", row) for row in rows] == [
+        [f"{value:.3f}" for value in row] for row in expected
+    ]
