@@ -47,6 +47,7 @@ set-resources:
   audit_speed: *large
   enlarged_dump: *large
   knowledge_base: *large
+  full_size: *large
   download_archive: &long
     mem_mb: 4000 * attempt
     runtime: 1440
