@@ -13,7 +13,7 @@ from kbrisk.linkers.workload import Workload
 from kbrisk.risk.model import Features
 from kbrisk.wiki.dump import Page, read_pages
 
-FIRING = 0.1  # the share of pairs that a rule covers; the log of mine_rules gives a study's own
+FIRING = 0.081  # the share of pairs that a rule covers, as mine_rules logs for 2,300 rules on AIDA
 SLOTS, BINS = 8, 50
 
 
