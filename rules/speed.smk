@@ -2,12 +2,12 @@
 # it. The first two belong to no study.
 
 ALL_CORES = 1024  # --cores caps it
+SNAKEMAKE = [sys.executable, "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile")]
 TIMINGS = ["results/speed.csv", "results/scaling.csv"] + [
     f"{OUT}/{name}"
     for name in (
         "audit_speed.csv",
-        "build_times.csv",
-        "build_costs.csv",
+        "rebuild_times.csv",
         "costs.csv",
         "rule_curve.csv",
         "rule_curve.png",
@@ -73,13 +73,12 @@ rule audit_speed:
 
 
 rule build_times:
-    """Time the study's Table 2 in an empty folder: planned, built, and rebuilt after a change."""
+    """Time the study's Table 2 from cold, in an empty folder."""
     input:
         study.files.local,
     output:
-        times=f"{OUT}/build_times.csv",
-        costs=f"{OUT}/build_costs.csv",
-        folder=directory(f"{WORK}/timed_build"),
+        out=f"{OUT}/build_times.csv",
+        folder=temp(directory(f"results/speed/{study.name}/build_times")),
     log:
         f"{LOGS}/build_times.log",
     localrule: True
@@ -90,12 +89,36 @@ rule build_times:
         **needs(8000, 240),
     params:
         code=code("build_times"),
-        command=lambda w: [sys.executable, "-m", "snakemake", "-s", str(ROOT / "Snakefile")],
+        command=lambda w: SNAKEMAKE,
+        config=lambda w: config,
+        study=study.name,
+    script:
+        "../workflow/scripts/build_times.py"
+
+
+rule rebuild_times:
+    """Time dry runs, and Table 2 after a change to the risk models, on a copy of the study."""
+    input:
+        finished=f"{OUT}/table2.csv",
+    output:
+        out=f"{OUT}/rebuild_times.csv",
+        folder=temp(directory(f"results/speed/{study.name}/rebuild_times")),
+    log:
+        f"{LOGS}/rebuild_times.log",
+    localrule: True
+    conda:
+        "../envs/speed.yaml"
+    threads: ALL_CORES
+    resources:
+        **needs(8000, 240),
+    params:
+        code=code("rebuild_times"),
+        command=lambda w: SNAKEMAKE,
         config=lambda w: config,
         risk_models=[m for m in study.methods("main") if study.scorers[m]["kind"] == "kbrisk"],
         study=study.name,
     script:
-        "../workflow/scripts/build_times.py"
+        "../workflow/scripts/rebuild_times.py"
 
 
 rule enlarged_dump:

@@ -1,5 +1,5 @@
 from job import run
 
-from kbrisk.speed.building import time_builds
+from kbrisk.speed.building import time_build
 
-run(snakemake, time_builds, cores=snakemake.threads)
+run(snakemake, time_build, cores=snakemake.threads)

@@ -5,53 +5,69 @@ import logging
 import re
 import shutil
 import subprocess
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from kbrisk.speed.clock import run_command
-from kbrisk.speed.costs import summarise_costs
 from kbrisk.tidy import write_table
 
 log = logging.getLogger(__name__)
 
+Config = dict[str, Any]
 _TABLE = "results/table2.csv"
 _CHANGE = {"bins": 49}
 
 
-def time_builds(
+@dataclass
+class _Workflow:
+    command: list[str]  # starts Snakemake on our Snakefile
+    cores: int
+    folder: Path
+
+    def measure(self, step: str, config: Config, *arguments: str) -> dict[str, Any]:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        data = {"data_dir": Path(config.get("data_dir", ".")).expanduser().resolve()}
+        (self.folder / "config.json").write_text(json.dumps(config | data, default=str))
+        options = ["--cores", str(self.cores), "--configfile", "config.json", "--quiet", "rules"]
+        output = self.folder / f"{step}.log"
+        log.info("%s: its progress is in %s", step, output)
+        with output.open("w") as file:
+            streams = {"stdout": file, "stderr": subprocess.STDOUT}
+            command = [*self.command, *arguments, *options]
+            cost = run_command(command, self.cores, cwd=self.folder, **streams)
+        planned = re.search(r"^total +(\d+)$", output.read_text("utf-8"), re.MULTILINE)
+        jobs = planned[1] if planned else 0
+        return {"step": step, "cores": self.cores, "jobs": jobs} | cost._asdict()
+
+
+def time_build(
+    command: list[str], config: Config, study: str, cores: int, folder: Path, out: Path
+) -> None:
+    write_table([_Workflow(command, cores, folder).measure("cold", config, _TABLE)], study, out)
+
+
+def time_rebuild(
+    finished: Path,
     command: list[str],
-    config: dict[str, Any],
+    config: Config,
     risk_models: list[str],
     study: str,
     cores: int,
     folder: Path,
-    times: Path,
-    costs: Path,
+    out: Path,
 ) -> None:
-    """Run Snakemake's `command` in an empty folder. The change is to every one of `risk_models`."""
-    folder.mkdir(parents=True, exist_ok=True)
-    config = config | {"data_dir": str(Path(config.get("data_dir", ".")).expanduser().resolve())}
-
-    def measure(step: str, config: dict[str, Any], *arguments: str) -> dict[str, Any]:
-        (folder / "config.json").write_text(json.dumps(config, default=str))
-        options = ["--cores", str(cores), "--configfile", "config.json", "--quiet", "rules"]
-        output = folder / f"{step}.log"
-        log.info("%s: its progress is in %s", step, output)
-        with output.open("w") as file:
-            streams = {"stdout": file, "stderr": subprocess.STDOUT}
-            cost = run_command([*command, *arguments, *options], cores, cwd=folder, **streams)
-        planned = re.search(r"^total +(\d+)$", output.read_text("utf-8"), re.MULTILINE)
-        return {"step": step, "cores": cores, "jobs": planned[1] if planned else 0} | cost._asdict()
-
+    """Work on a copy of the study that made the table `finished`, and change every risk model."""
+    workflow = _Workflow(command, cores, folder)
     rows = [
-        measure("plan_table2", config, _TABLE, "--dry-run"),
-        measure("plan_all", config, "--dry-run"),
-        measure("cold", config, _TABLE),
+        workflow.measure("plan_table2", config, _TABLE, "--dry-run"),
+        workflow.measure("plan_all", config, "--dry-run"),
     ]
-    summarise_costs(str(folder / "results" / study / "costs"), study, costs)
-    shutil.copyfile(folder / _TABLE, folder / "cold_table2.csv")
+    shutil.copytree(finished.parent, folder / "results" / study)
+    # This records the copy's settings, so that Snakemake sees what the change affects.
+    workflow.measure("touch", config, _TABLE, "--touch", "--forceall")
     changes = [{"name": name, "settings": _CHANGE} for name in risk_models]
     changed = config | {"scorers": [*config.get("scorers", []), *changes]}
-    rows.append(measure("plan_changed", changed, _TABLE, "--dry-run"))
-    rows.append(measure("changed", changed, _TABLE))
-    write_table(rows, study, times)
+    rows.append(workflow.measure("plan_changed", changed, _TABLE, "--dry-run"))
+    rows.append(workflow.measure("changed", changed, _TABLE))
+    write_table(rows, study, out)
