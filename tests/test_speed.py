@@ -9,24 +9,27 @@ import pytest
 from helpers import ROOT, table
 
 from kbrisk.datasets.demo import write_dump
-from kbrisk.speed.building import time_builds
+from kbrisk.speed.building import time_build, time_rebuild
 from kbrisk.speed.clock import run_python
 from kbrisk.speed.enlarge import enlarge
 from kbrisk.speed.page import render_page
 from kbrisk.wiki.dump import Page, read_pages
 
 RESULTS = ROOT / "docs/results"
-TWO_STEPS = """
-rule table:
-    input: "base"
+SNAKEFILE = """
+rule copy:
+    input: "results/mine/table2.csv"
     output: "results/table2.csv"
-    params: scorers=config.get("scorers", [])
-    run: open(output[0], "w").write(str(params.scorers))
+    shell: "cp {input} {output}"
+
+rule table:
+    input: "results/mine/base"
+    output: "results/mine/table2.csv"
+    params: scorers=str([entry["name"] for entry in config.get("scorers", [])])
+    shell: "printf %s {params.scorers:q} > {output}"
 
 rule base:
-    output: touch("base")
-    benchmark: "results/mine/costs/base.tsv"
-    shell: "true"
+    output: touch("results/mine/base")
 """
 
 
@@ -38,16 +41,18 @@ def test_peak_memory_includes_a_process_s_children():
     assert 300 < cost.peak_mb < 400
 
 
-def test_a_timed_build_starts_cold_and_then_reruns_what_changed(tmp_path):
-    (tmp_path / "Snakefile").write_text(TWO_STEPS)
+def test_a_timed_build_starts_cold_and_a_rebuild_runs_what_changed(tmp_path):
+    (tmp_path / "Snakefile").write_text(SNAKEFILE)
     command = [sys.executable, "-m", "snakemake", "-s", str(tmp_path / "Snakefile")]
-    folder, times, costs = (tmp_path / name for name in ("run", "times.csv", "costs.csv"))
-    time_builds(command, {}, ["kbrisk"], "mine", 1, folder, times, costs)
-    jobs = {row["step"]: int(row["jobs"]) for row in table(times)}
-    assert (jobs["plan_table2"], jobs["cold"], jobs["changed"]) == (2, 2, 1)
-    assert [row["rule"] for row in table(costs)] == ["base"]
-    assert (folder / "cold_table2.csv").read_text() == "[]"
-    assert "kbrisk" in (folder / "results/table2.csv").read_text()
+    cold, warm, out = (tmp_path / name for name in ("cold", "warm", "times.csv"))
+    time_build(command, {}, "mine", 1, cold, out)
+    assert [(row["step"], row["jobs"]) for row in table(out)] == [("cold", "3")]
+    finished = cold / "results/mine/table2.csv"
+    time_rebuild(finished, command, {}, ["kbrisk"], "mine", 1, warm, out)
+    jobs = {row["step"]: int(row["jobs"]) for row in table(out)}
+    assert jobs == {"plan_table2": 3, "plan_all": 3, "plan_changed": 2, "changed": 2}
+    assert finished.read_text() == "[]"
+    assert "kbrisk" in (warm / "results/table2.csv").read_text()
 
 
 def test_enlarged_copies_share_no_title_or_anchor(tmp_path):

@@ -166,8 +166,8 @@ class Evidence:
         weights, topics = [], []
         for batch in progress(in_batches(corpus, self.ids), "keywords and topics"):
             counts = self.vocabulary.count(corpus, self.ids[batch])
-            weights.append(_above(self.vocabulary.tf_idf(counts), floor))
             topics.append(self.lda.infer(counts))
+            weights.append(_above(self.vocabulary.tf_idf(counts), floor))
         return sparse.vstack(weights, format="csr"), np.vstack(topics)
 
     @property

@@ -104,8 +104,12 @@ def _dca_epoch() -> Iterator[Timing]:
         optimiser = torch.optim.Adam(linker.parameters(), 2e-4, fused=True)
         return function(linker, data, data.workload.documents(), optimiser)
 
-    seconds, loss = timed(lambda: epoch(train_epoch), 3)
-    peer, expected = timed(lambda: epoch(peers.dca_loop_epoch), 2)
+    # By turns, so that a change in the machine's load meets both.
+    rounds = [
+        (timed(lambda: epoch(train_epoch)), timed(lambda: epoch(peers.dca_loop_epoch)))
+        for _ in range(3)
+    ]
+    (seconds, loss), (peer, expected) = map(min, zip(*rounds, strict=True))
     np.testing.assert_allclose(loss, expected, rtol=1e-3)
     yield "dca_epoch", "loop over mentions", seconds, peer
 
