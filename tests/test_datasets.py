@@ -148,7 +148,7 @@ def test_rel_offsets_skip_escaped_ampersands(write):
         ("a.jsonl", json.dumps(OURS | {"mentions": [{"start": "3"}]}), "a whole number"),
         ("a.jsonl", json.dumps(OURS | {"mentions": OURS["mentions"] * 2}), "marked twice"),
         ("a.jsonl", "", "holds no mention"),
-        ("a.jsonl.gz", gzip.compress(b"{}" * 99)[:-9], "truncated"),
+        ("a.jsonl.gz", gzip.compress(b"{}" * 99, mtime=0)[:-9], "truncated"),
         ("a.csv", "doc,left,mention,right\n", "line 1: no column entity"),
         ("a.csv", SHEETS["clean.csv"] + "d,a,b,c,E,high", "line 3: 'high' is not a number"),
         ("a.csv", SHEETS["clean.csv"] + 'd,a,b,c,E,"1,234"', "line 3: the comma"),
