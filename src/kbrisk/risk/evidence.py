@@ -166,6 +166,7 @@ class Evidence:
         weights, topics = [], []
         for batch in progress(in_batches(corpus, self.ids), "keywords and topics"):
             counts = self.vocabulary.count(corpus, self.ids[batch])
+            # Topics first: tf_idf sorts the counts in place, which changes how sums round.
             topics.append(self.lda.infer(counts))
             weights.append(_above(self.vocabulary.tf_idf(counts), floor))
         return sparse.vstack(weights, format="csr"), np.vstack(topics)
