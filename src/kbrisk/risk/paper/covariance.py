@@ -68,24 +68,20 @@ class Full:
         np.fill_diagonal(by_U, 0)
         return {"U": by_U, "log_scale": by_scale}
 
-    def _upper(self) -> np.ndarray:
-        """Σ's upper triangle. What lies below the diagonal is undefined."""
-        self._U = U = self._factor()
-        upper = np.empty_like(U)
-        for start, end in self._blocks:
-            np.matmul(U[:end, start:end].T, U[:end, start:], out=upper[start:end, start:])
-        return upper
-
     def matrix(self) -> np.ndarray:
         """Σ itself, (features, features)."""
-        upper = self._upper()
-        return np.triu(upper) + np.triu(upper, 1).T
+        self._U = U = self._factor()
+        sigma = np.empty_like(U)
+        for start, end in self._blocks:
+            np.matmul(U[:end, start:end].T, U[:end, start:], out=sigma[start:end, start:])
+            sigma[end:, start:end] = sigma[start:end, end:].T
+        return sigma
 
     def spread(self, batch: Weights) -> np.ndarray:
         """Σa at each entry of the batch, (entries,)."""
         features = len(self.parameters["log_scale"])
-        self._order = kernels.by_feature(batch.offsets, batch.columns, features)
-        return kernels.symmetric_product(self._order, *batch, self._upper())
+        self._order = kernels.strips(batch.offsets, batch.columns, features)
+        return kernels.symmetric_product(self._order, *batch, self.matrix())
 
     def gradients(self, batch: Weights, scales: np.ndarray) -> Parameters:
         """Derivatives of the sum of scale * a^T Σ a, for the batch last given to `spread`."""

@@ -12,19 +12,28 @@ order of feature. `a` is one pair's row. These arguments have one shape througho
     keys                      (features, dimensions)  K, transposed
     scales                    (pairs,)                the derivative by each pair's variance
 
-Loops over entries count in uint64, which spares numba its check for negative indices.
+Loops over entries count in uint64, which spares numba its check for negative indices. The
+costly ones take four features at a time: the four sums share their loads, and none waits for
+another.
 """
+
+from typing import Any
 
 import numpy as np
 
 from kbrisk.compiled import compiled
 
 _kernel = compiled(fastmath=True, error_model="numpy", nogil=True)
-f32 = np.float32
+f32, u64 = np.float32, np.uint64
 
 # exp(-16) of the largest weight is below float32's resolution, so such features are dropped.
 _NEGLIGIBLE = -16.0
 _BLOCK = 256  # pairs
+
+
+@compiled(inline="always")
+def _four(values: np.ndarray, i: int) -> tuple[Any, Any, Any, Any]:
+    return values[i], values[i + u64(1)], values[i + u64(2)], values[i + u64(3)]
 
 
 @_kernel
@@ -70,15 +79,18 @@ def attend(
     room = (active_offsets[pairs + 1] - active_offsets[pairs]).sum()
     offsets = np.zeros(len(pairs) + 1, np.int64)
     columns, weights = np.empty(room, np.uint16), np.empty(room, f32)
-    logits, at = np.empty(len(keys), f32), 0
+    logits, at = np.empty(len(keys) + 3, f32), 0
     for p, pair in enumerate(pairs):
         features = active[active_offsets[pair] : active_offsets[pair + 1]]
-        query = entity[pair]
-        for i, feature in enumerate(features):
-            total = f32(0)
-            for k in range(keys.shape[1]):
-                total += queries[query, k] * keys[feature, k]
-            logits[i] = total
+        query, last = queries[entity[pair]], len(features) - 1
+        for i in range(0, len(features), 4):
+            k0, k1 = keys[features[i]], keys[features[min(i + 1, last)]]
+            k2, k3 = keys[features[min(i + 2, last)]], keys[features[min(i + 3, last)]]
+            t0 = t1 = t2 = t3 = f32(0)
+            for k in range(len(query)):
+                q = query[k]
+                t0, t1, t2, t3 = t0 + q * k0[k], t1 + q * k1[k], t2 + q * k2[k], t3 + q * k3[k]
+            logits[i], logits[i + 1], logits[i + 2], logits[i + 3] = t0, t1, t2, t3
         largest = logits[: len(features)].max()
         for i, feature in enumerate(features):
             columns[at], weights[at] = feature, logits[i] - largest
@@ -134,21 +146,23 @@ def key_gradient(
 
 
 @_kernel
-def by_feature(offsets: np.ndarray, columns: np.ndarray, features: int) -> np.ndarray:
-    """The order in which to visit a batch: (entries, 2), each row an entry and its pair.
+def strips(offsets: np.ndarray, columns: np.ndarray, features: int) -> np.ndarray:
+    """A batch cut into strips of a pair's next four entries: (strips, 2), first entry and pair.
 
-    It is a counting sort by feature within blocks of pairs, so that one row of Σ, and one block's
-    weights, stay in the cache.
+    They come in a counting sort by first feature within blocks of pairs, so that a few rows of Σ,
+    and one block's weights, stay in the cache.
     """
-    order = np.empty((len(columns), 2), np.uint32)
+    order, done = np.empty((((np.diff(offsets) + 3) // 4).sum(), 2), np.uint32), 0
     for first in range(0, len(offsets) - 1, _BLOCK):
-        last = min(first + _BLOCK, len(offsets) - 1)
+        block = range(first, min(first + _BLOCK, len(offsets) - 1))
         starts = np.zeros(features + 1, np.int64)
-        for feature in columns[offsets[first] : offsets[last]]:
-            starts[feature + 1] += 1
-        starts = np.cumsum(starts) + offsets[first]
-        for p in range(first, last):
-            for i in range(offsets[p], offsets[p + 1]):
+        for p in block:
+            for i in range(offsets[p], offsets[p + 1], 4):
+                starts[columns[i] + 1] += 1
+        starts = np.cumsum(starts) + done
+        done = starts[-1]
+        for p in block:
+            for i in range(offsets[p], offsets[p + 1], 4):
                 place = starts[columns[i]]
                 order[place, 0], order[place, 1] = i, p
                 starts[columns[i]] += 1
@@ -161,23 +175,29 @@ def symmetric_product(
     offsets: np.ndarray,
     columns: np.ndarray,
     weights: np.ndarray,
-    upper: np.ndarray,
+    sigma: np.ndarray,
 ) -> np.ndarray:
-    """The spread Σa, from the upper triangle of Σ, (features, features).
-
-    `order` comes from `by_feature`.
-    """
+    """The spread Σa, for Σ, (features, features). `order` comes from `strips`."""
     spread = np.zeros(len(weights), f32)
     for n in range(len(order)):
-        i, p = order[n, 0], order[n, 1]
-        feature = columns[i]
-        weight = weights[i]
-        total = upper[feature, feature] * weight
-        for j in range(np.uint64(i + 1), np.uint64(offsets[p + 1])):
-            value = upper[feature, columns[j]]
-            total += value * weights[j]
-            spread[j] += value * weight
-        spread[i] += total
+        i, end = u64(order[n, 0]), u64(offsets[order[n, 1] + 1])
+        after = i + u64(4)
+        if after > end:  # a pair's last strip may be short
+            for row in range(i, end):
+                for j in range(i, end):
+                    spread[row] += sigma[columns[row], columns[j]] * weights[j]
+            continue
+        f0, f1, f2, f3 = _four(columns, i)
+        a0, a1, a2, a3 = _four(weights, i)
+        t0 = t1 = t2 = t3 = f32(0)
+        for j in range(i, end):
+            f = columns[j]
+            v0, v1, v2, v3 = sigma[f0, f], sigma[f1, f], sigma[f2, f], sigma[f3, f]
+            a = weights[j] if j >= after else f32(0)  # within the strip, `spread[j]` has it all
+            t0, t1, t2, t3 = t0 + v0 * a, t1 + v1 * a, t2 + v2 * a, t3 + v3 * a
+            spread[j] += v0 * a0 + v1 * a1 + v2 * a2 + v3 * a3
+        for row, total in enumerate((t0, t1, t2, t3)):
+            spread[i + u64(row)] += total
     return spread
 
 
@@ -195,12 +215,23 @@ def outer_products(
     Only the upper triangle is added, with half of the diagonal: adding the transpose completes it.
     """
     for n in range(len(order)):
-        i, p = order[n, 0], order[n, 1]
-        feature = columns[i]
-        weight = weights[i] * scales[p]
-        upper[feature, feature] += f32(0.5) * weight * weights[i]
-        for j in range(np.uint64(i + 1), np.uint64(offsets[p + 1])):
-            upper[feature, columns[j]] += weight * weights[j]
+        i, end, scale = u64(order[n, 0]), u64(offsets[order[n, 1] + 1]), scales[order[n, 1]]
+        after = min(i + u64(4), end)
+        for row in range(i, after):  # the strip with itself
+            feature, weight = columns[row], scale * weights[row]
+            upper[feature, feature] += f32(0.5) * weight * weights[row]
+            for j in range(row + u64(1), after):
+                upper[feature, columns[j]] += weight * weights[j]
+        if after == end:
+            continue
+        f0, f1, f2, f3 = _four(columns, i)
+        a0, a1, a2, a3 = _four(weights, i)
+        for j in range(after, end):
+            f, weight = columns[j], scale * weights[j]
+            upper[f0, f] += a0 * weight
+            upper[f1, f] += a1 * weight
+            upper[f2, f] += a2 * weight
+            upper[f3, f] += a3 * weight
 
 
 @_kernel
@@ -218,11 +249,11 @@ def low_rank_product(
     spread = np.empty(len(weights), f32)
     projected = np.zeros((len(offsets) - 1, factor.shape[1]), f32)
     for p in range(len(offsets) - 1):
-        for i in range(np.uint64(offsets[p]), np.uint64(offsets[p + 1])):
+        for i in range(u64(offsets[p]), u64(offsets[p + 1])):
             feature, weight = columns[i], weights[i]
             for k in range(factor.shape[1]):
                 projected[p, k] += weight * factor[feature, k]
-        for i in range(np.uint64(offsets[p]), np.uint64(offsets[p + 1])):
+        for i in range(u64(offsets[p]), u64(offsets[p + 1])):
             feature = columns[i]
             total = diagonal[feature] * weights[i]
             for k in range(factor.shape[1]):
@@ -247,7 +278,7 @@ def low_rank_gradient(
     by_diagonal = np.zeros(features, f32)
     by_factor = np.zeros((features, projected.shape[1]), f32)
     for p in range(len(offsets) - 1):
-        for i in range(np.uint64(offsets[p]), np.uint64(offsets[p + 1])):
+        for i in range(u64(offsets[p]), u64(offsets[p + 1])):
             feature, weight = columns[i], scales[p] * weights[i]
             by_diagonal[feature] += weight * weights[i]
             for k in range(projected.shape[1]):
@@ -263,7 +294,7 @@ def moments(
     mean, variance = np.zeros(len(offsets) - 1), np.zeros(len(offsets) - 1)
     for p in range(len(mean)):
         pair_mean = pair_variance = f32(0)
-        for i in range(np.uint64(offsets[p]), np.uint64(offsets[p + 1])):
+        for i in range(u64(offsets[p]), u64(offsets[p + 1])):
             pair_mean += weights[i] * means[i]
             pair_variance += weights[i] * spread[i]
         mean[p], variance[p] = np.minimum(pair_mean, 1), np.maximum(pair_variance, 0)
