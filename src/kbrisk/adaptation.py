@@ -15,6 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from kbrisk.adam import Adam
 from kbrisk.devices import choose_device
 from kbrisk.documents import TEST, TRAIN, VALIDATION
 from kbrisk.features.linker_metrics import class_centres, with_linker_metrics, with_output
@@ -76,15 +77,11 @@ def _epoch_batches(
     return [whole.take(part) for part in order if len(part)]
 
 
-def _optimiser(linker: NeuralLinker) -> torch.optim.Adam:
+def _optimiser(linker: NeuralLinker) -> Adam:
     """Adam with three groups of parameters, from the output layer inwards."""
     inner = [p for name, p in linker.named_parameters() if not name.startswith("combiner")]
-    groups = [
-        {"params": list(linker.combiner.output.parameters())},
-        {"params": list(linker.combiner.hidden.parameters())},
-        {"params": inner},
-    ]
-    return torch.optim.Adam(groups, fused=True)
+    groups = [linker.combiner.output.parameters(), linker.combiner.hidden.parameters(), inner]
+    return Adam(groups, [0, 0, 0])
 
 
 def _top_of_ranking(data: Tensors, rows: Tensor, risks: np.ndarray, share: float) -> Tensor:
@@ -126,8 +123,7 @@ def adapt(
         steps = _epoch_batches(linker, batches, picked, recipe.batch, rng)
         for step, batch in enumerate(steps, 1):
             warmed = min(1, (epoch + step / len(steps)) / max(recipe.warm_up, 1e-9))
-            for depth, group in enumerate(optimiser.param_groups):
-                group["lr"] = recipe.rate * warmed * 0.1**depth
+            optimiser.rates = [recipe.rate * warmed * 0.1**depth for depth in range(3)]
             trained = picked[batch.rows]
             scores = linker(data, batch)[0][trained]
             slots = first_choice[batch.rows][trained] if recipe.fixed else scores.argmax(1)

@@ -9,12 +9,10 @@ def auroc(wrong: np.ndarray, risk: np.ndarray) -> float:
     Both arrays are (links,). This is Mann and Whitney's U as a share of all pairs. Unlike a sum of
     trapezoids, U is exact, so equally good settings tie in tuning; and it allows infinite risks.
     """
-    from scipy.stats import mannwhitneyu  # slow to import, and most importers never get here
-
     # Only the order counts. NaN ranks highest, so a diverged scorer gets 0.5 and loses in tuning.
     level = np.unique(risk, return_inverse=True)[1]
-    errors, rest = level[wrong], level[~wrong]
-    if not len(errors) or not len(rest):
+    errors, rest = np.bincount(level, wrong), np.bincount(level, ~wrong)
+    if not errors.sum() or not rest.sum():
         return np.nan
-    outranked = mannwhitneyu(errors, rest, method="asymptotic").statistic
-    return float(outranked / (len(errors) * len(rest)))
+    outranked = errors @ (rest.cumsum() - rest / 2)
+    return float(outranked / (errors.sum() * rest.sum()))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from kbrisk.adam import Adam
 from kbrisk.devices import choose_device
 from kbrisk.documents import TRAIN, VALIDATION
 from kbrisk.errors import InputError
@@ -24,7 +25,7 @@ def train_epoch(
     linker: NeuralLinker,
     data: Tensors,
     documents: list[np.ndarray],
-    optimiser: torch.optim.Optimizer,
+    optimiser: Adam | torch.optim.Optimizer,
 ) -> float:
     """Take one step per document, with its gold links as the earlier links. Gives the mean loss."""
     linker.train()
@@ -53,14 +54,10 @@ def _choose_documents(workload: Workload, percent: int, rng: np.random.Generator
     return rng.permutation(usable)[: math.ceil(len(usable) * percent / 100)]
 
 
-def _adam(linker: NeuralLinker, rate: float, attention_rate: float) -> torch.optim.Adam:
+def _adam(linker: NeuralLinker, rate: float, attention_rate: float) -> Adam:
     """Adam with one learning rate for the combiner, and another for all else."""
     others = [p for name, p in linker.named_parameters() if not name.startswith("combiner")]
-    groups: list[dict[str, Any]] = [
-        {"params": linker.combiner.parameters()},
-        {"params": others, "lr": attention_rate},
-    ]
-    return torch.optim.Adam(groups, rate, fused=True)
+    return Adam([linker.combiner.parameters(), others], [rate, attention_rate])
 
 
 def train(
@@ -96,7 +93,7 @@ def train(
     ]
     gold = workload.gold[workload.split == VALIDATION]
     optimiser = _adam(linker, rate, attention_rate)
-    schedule = torch.optim.lr_scheduler.ExponentialLR(optimiser, decay ** (1 / max(epochs - 1, 1)))
+    decay_per_epoch = decay ** (1 / max(epochs - 1, 1))
 
     best_weights: dict[str, torch.Tensor] = {}
     most_right = -1
@@ -105,7 +102,7 @@ def train(
     for epoch in range(1, epochs + 1):
         shuffled = [documents[n] for n in rng.permutation(len(documents))]
         loss = train_epoch(linker, data, shuffled, optimiser)
-        schedule.step()
+        optimiser.rates = [value * decay_per_epoch for value in optimiser.rates]
         if epoch % evaluate_every != 0 and epoch < epochs:
             continue
         predictions, _ = decode(linker, data, VALIDATION, slots)
