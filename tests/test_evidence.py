@@ -11,6 +11,7 @@ from sklearn.decomposition import LatentDirichletAllocation
 from kbrisk.errors import InputError
 from kbrisk.kb.entity_vectors import hinge_gradient, train_entity_vectors
 from kbrisk.kb.knowledge_base import KnowledgeBase
+from kbrisk.kb.skip_gram import skip_gram
 from kbrisk.kb.topics import Topics
 from kbrisk.kb.windows import count_windows
 from kbrisk.kb.word2vec import read_word_vectors
@@ -51,6 +52,23 @@ def test_lda_agrees_with_scikit_learn():
     weights = ours.weights.astype(float)
     oracle.exp_dirichlet_component_ = np.exp(digamma(weights) - digamma(weights.sum(0))).T
     np.testing.assert_allclose(ours.infer(held_out, 100), oracle.transform(held_out), atol=5e-3)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_word_vectors_find_topics_as_well_as_gensims(workers):
+    pages = inputs.topical_pages(150, 900, 1000, 10)
+    counts, topic = np.bincount(pages.ravel()), np.arange(1000) % 10
+    ours = skip_gram(pages, np.asarray, counts, dimensions=16, epochs=3, workers=workers)
+    theirs = peers.word2vec(pages.astype(str).tolist(), 1000, 16, 3)
+    ours, theirs = (peers.neighbours_of_same_topic(vectors, topic) for vectors in (ours, theirs))
+    assert ours > theirs - 0.03 > 0.8
+
+
+def test_one_worker_repeats_its_word_vectors():
+    pages = inputs.topical_pages(10, 300, 50, 5)
+    counts = np.bincount(pages.ravel())
+    runs = [skip_gram(pages, np.asarray, counts, dimensions=8, epochs=2) for _ in range(2)]
+    np.testing.assert_array_equal(*runs)
 
 
 def test_entity_gradient_matches_autograd():

@@ -1,39 +1,17 @@
-"""Word vectors trained with gensim, and vector files in word2vec's and GloVe's formats."""
+"""Word vectors trained on the corpus, and vector files in word2vec's and GloVe's formats."""
 
-import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
-from gensim.models import KeyedVectors, Word2Vec
+from gensim.models import KeyedVectors
 
 from kbrisk.errors import InputError
 from kbrisk.kb.catalogue import catalogue_language
 from kbrisk.kb.corpus import Corpus
+from kbrisk.kb.skip_gram import skip_gram
 from kbrisk.kb.words import WordVectors
-from kbrisk.progress import progress
 from kbrisk.text import ENGLISH
-
-_SENTENCE = 1000  # words
-
-
-@dataclass
-class _Sentences:
-    """The pages' usable words, as sentences that gensim can read once per epoch."""
-
-    tokens: np.ndarray
-    pages: np.ndarray
-    words: np.ndarray
-    usable: np.ndarray  # by word id; the last entry is for -1, a rare word
-
-    def __iter__(self) -> Iterator[list[str]]:
-        for start, stop in progress(self.pages, "pages"):
-            ids = self.tokens[start:stop]
-            words = self.words[ids[self.usable[ids]]].tolist()
-            for first in range(0, len(words), _SENTENCE):
-                yield words[first : first + _SENTENCE]
 
 
 def train_word_vectors(
@@ -55,22 +33,18 @@ def train_word_vectors(
     pages = np.random.default_rng(0).permutation(index.pages[index.pages[:, 1] > 0])
     tokens_so_far = np.cumsum(pages[:, 1] - pages[:, 0])
     pages = pages[: 1 + np.searchsorted(tokens_so_far, max_tokens)]
-    sentences = _Sentences(index.tokens, pages, words, np.append(usable, False))
-    model = Word2Vec(
-        vector_size=dimensions,
-        sg=1,
-        sample=1e-4,
-        alpha=0.05,
-        min_count=1,
-        workers=workers,
-        hashfxn=lambda word: zlib.crc32(word.encode()),
+    # Each token's row among the usable words, or -1. The last entry is for token -1, a rare word.
+    rows = np.append(np.where(usable, np.cumsum(usable) - 1, -1), -1).astype(np.int32)
+
+    def read(page: np.ndarray) -> np.ndarray:
+        text = rows[index.tokens[page[0] : page[1]]]
+        return text[text >= 0]
+
+    vectors = skip_gram(
+        pages, read, counts[usable], dimensions=dimensions, epochs=epochs, workers=workers
     )
-    model.build_vocab_from_freq(dict(zip(words[usable], counts[usable].tolist(), strict=True)))
-    total = sum(int(sentences.usable[index.tokens[start:stop]].sum()) for start, stop in pages)
-    model.train(sentences, total_words=total, epochs=epochs)
     # Skip-gram vectors share a large common direction, which makes all cosines alike.
-    vectors = model.wv.vectors - model.wv.vectors.mean(0)
-    WordVectors.of(model.wv.index_to_key, vectors).save(out)
+    WordVectors.of(words[usable].tolist(), vectors - vectors.mean(0)).save(out)
 
 
 def read_word_vectors(file: Path, format: str, max_words: int, out: Path) -> None:
