@@ -11,6 +11,7 @@ TIMINGS = ["results/speed.csv", "results/scaling.csv"] + [
         "audit_speed.csv",
         "kb_speed.csv",
         "link_recall.csv",
+        "build_times.csv",
         "rebuild_times.csv",
         "costs.csv",
         "rule_curve.csv",
@@ -117,7 +118,7 @@ rule link_recall:
 
 
 rule build_times:
-    """Time the study's Table 2 from cold, in an empty folder."""
+    """Time the study's Table 2 from cold, and the demo's, in an empty folder."""
     input:
         study.files.local,
     output:

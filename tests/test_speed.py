@@ -1,6 +1,7 @@
 """The measuring itself. Nothing here asserts a time."""
 
 import bz2
+import hashlib
 import re
 import sys
 
@@ -48,8 +49,9 @@ def test_a_timed_build_starts_cold_and_a_rebuild_runs_what_changed(tmp_path):
     command = [sys.executable, "-m", "snakemake", "-s", str(tmp_path / "Snakefile")]
     cold, warm, out = (tmp_path / name for name in ("cold", "warm", "times.csv"))
     measure_build_times(command, {}, "mine", 1, cold, out)
-    assert [(row["step"], row["jobs"]) for row in table(out)] == [("cold", "3")]
-    finished = cold / "results/mine/table2.csv"
+    assert [(row["step"], row["jobs"]) for row in table(out)] == [("cold", "3"), ("demo", "3")]
+    assert table(out)[0]["sha256"] == hashlib.sha256(b"[]").hexdigest()
+    finished = cold / "cold/results/mine/table2.csv"
     measure_rebuild_times(finished, command, {}, ["kbrisk"], "mine", 1, warm, out)
     jobs = {row["step"]: int(row["jobs"]) for row in table(out)}
     assert jobs == {"plan_table2": 3, "plan_all": 3, "plan_changed": 2, "changed": 2}

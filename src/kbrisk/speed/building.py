@@ -11,6 +11,7 @@ from typing import Any
 
 from kbrisk.io.csv_output import write_table
 from kbrisk.speed.clock import run_command
+from kbrisk.store import digest
 
 log = logging.getLogger(__name__)
 
@@ -48,8 +49,15 @@ class _Workflow:
 def measure_build_times(
     command: list[str], config: Config, study: str, cores: int, folder: Path, out: Path
 ) -> None:
-    """Time Table 2 from cold, in the empty `folder`."""
-    write_table([_Workflow(command, cores, folder).measure("cold", config, _TABLE)], study, out)
+    """Time Table 2 from cold, in the empty `folder`: the study's, and then the demo's.
+
+    Each table's checksum shows whether another build gave the same bytes.
+    """
+    rows = []
+    for step, settings in (("cold", config), ("demo", {})):
+        cost = _Workflow(command, cores, folder / step).measure(step, settings, _TABLE)
+        rows.append(cost | {"sha256": digest(folder / step / _TABLE)})
+    write_table(rows, study, out)
 
 
 def measure_rebuild_times(
