@@ -3,6 +3,7 @@
 
 data_dir: "."
 seeds: 20
+seeds_per_job: 5
 fewer_seeds: {}
 linker_seeds: 5
 split_seed: 0

@@ -2,6 +2,7 @@
 # Everything is downloaded. To use a copy, set dump.files or archives.<name>.path.
 study: paper
 seeds: 20
+seeds_per_job: 1  # a fit is long at this size, and a cluster runs them side by side
 whole_wikipedia: true
 
 # Wikimedia keeps a dump for a few months. Choose a date that it still lists, or latest.

@@ -85,6 +85,8 @@ rule link_tests:
         out=f"{RUN}/links/{{seed}}.safetensors",
     log:
         f"{LOGS}/link_tests/{{linker}}-{{source}}-{{seed}}.log",
+    benchmark:
+        f"{COSTS}/link_tests/{{linker}}-{{source}}-{{seed}}.tsv"
     conda:
         "../envs/torch.yaml"
     resources:

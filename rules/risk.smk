@@ -3,6 +3,16 @@
 
 SCORER = f"{RUN}/{{scorer}}"
 LABELLED = f"{RUN}/labelled.safetensors"
+LEARNED_FROM = {
+    "pairs": LABELLED,
+    "rules": lambda w: study.rules_of(w.linker, w.source, w.scorer),
+    "tuning": lambda w: study.tuning_of(w.linker, w.source, w.scorer),
+}
+FITTING = {
+    "kind": lambda w: study.scorers[w.scorer]["kind"],
+    "settings": lambda w: study.scorer_settings(w.scorer),
+}
+SHARING = range(settings["seeds_per_job"])
 
 
 rule evidence:
@@ -101,16 +111,15 @@ rule tune:
         f"{LOGS}/tune/{{linker}}-{{source}}-{{scorer}}.log",
     benchmark:
         f"{COSTS}/tune/{{linker}}-{{source}}-{{scorer}}.tsv"
-    priority: 2  # twenty jobs wait for it
+    priority: 2  # every seed waits for it
     conda:
         "../envs/torch.yaml"
     resources:
         **needs(2000, 240),
         gpu=lambda w: study.gpus(w.scorer),
     params:
+        **FITTING,
         code=lambda w: code("tune", study.scorer_module(w.scorer)),
-        kind=lambda w: study.scorers[w.scorer]["kind"],
-        settings=lambda w: study.scorer_settings(w.scorer),
         grid=lambda w: study.scorers[w.scorer]["grid"] or [{}],
         folds=settings["folds"],
     script:
@@ -120,9 +129,7 @@ rule tune:
 rule fit:
     """Fit a scorer with one seed."""
     input:
-        pairs=LABELLED,
-        rules=lambda w: study.rules_of(w.linker, w.source, w.scorer),
-        tuning=lambda w: study.tuning_of(w.linker, w.source, w.scorer),
+        **LEARNED_FROM,
     output:
         out=f"{SCORER}/{{seed}}.safetensors",
         timing=f"{SCORER}/{{seed}}.timing.json",
@@ -136,20 +143,41 @@ rule fit:
         **needs(2000, 60),
         gpu=lambda w: study.gpus(w.scorer),
     params:
+        **FITTING,
         code=lambda w: code("fit", study.scorer_module(w.scorer)),
-        kind=lambda w: study.scorers[w.scorer]["kind"],
-        settings=lambda w: study.scorer_settings(w.scorer),
         seed=lambda w: int(w.seed),
     script:
         "../workflow/scripts/rule_fit.py"
 
 
+rule fit_seeds:
+    """Fit a scorer with `seeds_per_job` seeds, as `fit` would one by one."""
+    input:
+        **LEARNED_FROM,
+    output:
+        outs=[f"{SCORER}/from_{{seed}}/{n}.safetensors" for n in SHARING],
+        timings=[f"{SCORER}/from_{{seed}}/{n}.timing.json" for n in SHARING],
+    log:
+        f"{LOGS}/fit/{{linker}}-{{source}}-{{scorer}}-from_{{seed}}.log",
+    benchmark:
+        f"{COSTS}/fit/{{linker}}-{{source}}-{{scorer}}-from_{{seed}}.tsv"
+    conda:
+        "../envs/torch.yaml"
+    resources:
+        **needs(2000, 60 * len(SHARING)),
+        gpu=lambda w: study.gpus(w.scorer),
+    params:
+        **FITTING,
+        code=lambda w: code("fit_seeds", study.scorer_module(w.scorer)),
+        first_seed=lambda w: int(w.seed),
+    script:
+        "../workflow/scripts/rule_fit_seeds.py"
+
+
 rule score:
     """Apply every seed's scorer to the test sets."""
     input:
-        models=lambda w: expand(
-            f"{SCORER}/{{seed}}.safetensors", seed=study.seeds(w.linker, w.scorer), **w
-        ),
+        models=lambda w: study.fitted(**w),
         pairs=lambda w: expand(
             f"{RUN}/test/{{dataset}}.safetensors", dataset=study.scored(**w), **w
         ),
@@ -184,6 +212,8 @@ rule evaluate:
         out=f"{SCORER}/evaluation.safetensors",
     log:
         f"{LOGS}/evaluate/{{linker}}-{{source}}-{{scorer}}.log",
+    benchmark:
+        f"{COSTS}/evaluate/{{linker}}-{{source}}-{{scorer}}.tsv"
     conda:
         "../envs/analysis.yaml"
     resources:

@@ -136,9 +136,7 @@ rule sensitivity:
 rule held_out_risks:
     """Score each fold of the validation documents by a scorer that is fitted on the others."""
     input:
-        pairs=LABELLED,
-        rules=lambda w: study.rules_of(w.linker, w.source, w.scorer),
-        tuning=lambda w: study.tuning_of(w.linker, w.source, w.scorer),
+        **LEARNED_FROM,
     output:
         out=f"{SCORER}/held_out.safetensors",
     log:
@@ -151,9 +149,8 @@ rule held_out_risks:
         **needs(2000, 240),
         gpu=lambda w: study.gpus(w.scorer),
     params:
+        **FITTING,
         code=lambda w: code("held_out_risks", study.scorer_module(w.scorer)),
-        kind=lambda w: study.scorers[w.scorer]["kind"],
-        settings=lambda w: study.scorer_settings(w.scorer),
         seeds=lambda w: (
             1
             if study.scorers[w.scorer]["deterministic"]

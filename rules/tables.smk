@@ -120,7 +120,7 @@ rule ablation:
 rule explain:
     """One mention's risk under LearnRisk and KBRisk."""
     input:
-        models=[f"{FIRST}/{name}/0.safetensors" for name in EXPLAINED],
+        models=[study.fitted(study.linker, FIRST_SOURCE, name)[0] for name in EXPLAINED],
         pairs=f"{FIRST}/test/{FIRST_SOURCE}.safetensors",
         labels=linkers.labels(study.linker, FIRST_SOURCE, FIRST_SOURCE),
     output:

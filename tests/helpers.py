@@ -23,6 +23,7 @@ REDUCED = [s["name"] for s in DEFAULTS["scorers"] if s.get("table") == "sensitiv
 SKIPPED = [*ABLATED[:-1], *REDUCED[:-1], "kbrisk_raw", "confidnet_calibrated", "kbrisk_all_labels"]
 SMALL = {
     "seeds": 2,
+    "seeds_per_job": 2,
     "linker_seeds": 1,
     "fewer_seeds": {"table3": 1, "table4": 1, "adaptation": 1},
     "scorers": [{"name": name, "skip": True} for name in SKIPPED],

@@ -17,7 +17,7 @@ DISTRIBUTIONS["matplotlib"] = "matplotlib-base"
 NOT_PINNED = {"conda-forge", "mwparserfromhell", "wikiextractor"}  # a channel, and pip packages
 # A module may import from its own layer's line, and from those above it.
 LAYERS = [
-    "errors progress devices store text auroc documents io compiled installs version",
+    "errors progress adam devices store text auroc documents io compiled installs version",
     "wiki",
     "kb datasets",
     "linkers",
@@ -226,7 +226,8 @@ def test_every_key_is_documented():
 
 
 def test_each_env_declares_what_its_rules_import():
-    by_name = {"fit": "risk/scorers", "tune": "risk/scorers", "read_dataset": "datasets"}
+    by_name = dict.fromkeys(["fit", "fit_seeds", "tune"], "risk/scorers")
+    by_name["read_dataset"] = "datasets"
     found = re.findall(r'envs/(\w+)\.yaml".*?scripts/rule_(\w+)\.py', RULES, re.DOTALL)
     assert {f"rule_{script}" for _, script in found} | {"kbrisk_job"} == {p.stem for p in SCRIPTS}
     for env, script in found:

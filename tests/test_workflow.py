@@ -96,7 +96,7 @@ def test_a_config_value_reruns_only_what_uses_it(copy_of_demo):
     jobs = copy_of_demo.planned("results/table2.csv")
     assert jobs == {
         "tune": 2,
-        "fit": 4,
+        "fit_seeds": 2,
         "score": 2,
         "evaluate": 2,
         "table2": 1,
@@ -107,9 +107,18 @@ def test_a_config_value_reruns_only_what_uses_it(copy_of_demo):
 
 def test_going_from_five_to_eight_seeds_trains_three(copy_of_demo):
     target = "results/demo/work/dca/excerpt_a/kbrisk/evaluation.safetensors"
-    copy_of_demo.configure(SMALL | {"seeds": 5}).run(target, "--cores", "2")
-    jobs = copy_of_demo.configure(SMALL | {"seeds": 8}).planned(target)
+    config = SMALL | {"seeds_per_job": 5}
+    copy_of_demo.configure(config | {"seeds": 5}).run(target, "--cores", "2")
+    jobs = copy_of_demo.configure(config | {"seeds": 8}).planned(target)
     assert jobs == {"fit": 3, "score": 1, "evaluate": 1}
+
+
+def test_a_seed_gives_the_same_model_in_a_job_of_its_own(copy_of_demo):
+    folders = [f"results/demo/work/dca/excerpt_a/{name}" for name in ("confidnet", "kbrisk")]
+    copy_of_demo.run(*(f"{folder}/1.safetensors" for folder in folders), "--cores", "2")
+    for folder in (copy_of_demo.folder / folder for folder in folders):
+        first, second = ((folder / f"from_0/{n}.safetensors").read_bytes() for n in range(2))
+        assert (folder / "1.safetensors").read_bytes() == second != first
 
 
 def test_studies_neither_mix_nor_destroy_each_other(copy_of_demo):

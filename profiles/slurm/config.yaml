@@ -63,6 +63,7 @@ set-resources:
   adaptation_controls: *long
   vary_scorers: *long
   held_out_risks: *long
+  fit_seeds: *long
   extract: &medium
     mem_mb: 4000 * attempt
     runtime: 120
@@ -83,6 +84,7 @@ set-resources:
 # Short jobs share a submission, so that they do not flood the queue.
 groups:
   fit: seeds
+  fit_seeds: seeds
   score: scoring
   evaluate: scoring
   test_pairs: pairs

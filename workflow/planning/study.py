@@ -75,6 +75,15 @@ class Study:
         count = counts.get(table) or self.config["seeds"]
         return range(1 if entry["deterministic"] else min(count, entry.get("seeds", count)))
 
+    def fitted(
+        self, linker: str, source: str, scorer: str, suffix: str = "safetensors"
+    ) -> list[str]:
+        """A scorer's file for each seed. Seeds share a job wherever there are enough to fill it."""
+        seeds, size = self.seeds(linker, scorer), self.config["seeds_per_job"]
+        sharing = len(seeds) - len(seeds) % size if size > 1 else 0
+        names = [f"from_{s - s % size}/{s % size}" if s < sharing else str(s) for s in seeds]
+        return [f"{self.work}/{linker}/{source}/{scorer}/{name}.{suffix}" for name in names]
+
     def adaptation_seeds(self) -> range:
         """The seeds of the linkers that are adapted."""
         return range(self.config["fewer_seeds"].get("adaptation") or self.config["seeds"])
@@ -196,7 +205,7 @@ class Study:
         folders = {cell: "/".join([self.work, *cell]) for cell in cells}
         return {
             "evaluations": self.evaluations(methods, sources),
-            "timings": [f"{folder}/0.timing.json" for folder in folders.values()],
+            "timings": [self.fitted(*cell, "timing.json")[0] for cell in cells],
             # Variants of kbrisk_plus were chosen by cross-validation, so its table shows that too.
             "tunings": [f"{f}/tuning.json" for f in folders.values() if table == "plus_ablation"],
         }

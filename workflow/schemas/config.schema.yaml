@@ -6,6 +6,7 @@ properties:
   study: {type: string, pattern: '^(?!(scores|deep_ed|speed)$)[A-Za-z][A-Za-z0-9_-]*$'}
   data_dir: {type: string}
   seeds: {$ref: '#/$defs/count'}
+  seeds_per_job: {$ref: '#/$defs/count'}
   fewer_seeds:
     type: object
     additionalProperties: false

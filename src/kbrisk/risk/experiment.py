@@ -124,6 +124,12 @@ def fit(
     save_json(timing, "timing", cost)
 
 
+def fit_seeds(first_seed: int, outs: list[Path], timings: list[Path], **shared: Any) -> None:
+    """`fit` with one seed after another. Starting a job can take longer than a fit."""
+    for seed, (out, timing) in enumerate(zip(outs, timings, strict=True), first_seed):
+        fit(**shared, seed=seed, out=out, timing=timing)
+
+
 def risks_of(scorer: RiskScorer, test: Pairs) -> tuple[np.ndarray, str]:
     """Each mention's risk, or NaN for all, and a note for tables."""
     if lacking := getattr(scorer, "lacking_", "") or lacking_output(scorer.needs, test):
