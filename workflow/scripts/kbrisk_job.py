@@ -4,6 +4,8 @@ Importing this module also makes the package importable, from the same tree as t
 is how it reaches jobs in conda envs, which hold only its dependencies.
 """
 
+import atexit
+import gc
 import importlib.util
 import logging
 import os
@@ -21,11 +23,18 @@ from planning.source import PACKAGE
 _SPEC = importlib.util.spec_from_file_location("kbrisk", PACKAGE / "__init__.py")
 sys.modules["kbrisk"] = importlib.util.module_from_spec(_SPEC)
 
+# Libraries leave no garbage, and searching them for it, as they load and at exit, would take a
+# quarter of a short job's time.
+gc.disable()
+atexit.register(gc.freeze)
+
 
 def run(snakemake: Any, function: Callable[..., None], **more: Any) -> None:
     """Unnamed inputs, and the parameter `code`, only tell Snakemake when to rerun the job."""
     from kbrisk.errors import InputError
 
+    gc.freeze()
+    gc.enable()
     files = {
         name: Path(value) if isinstance(value, str) else [Path(path) for path in value]
         for name, value in [*snakemake.input.items(), *snakemake.output.items()]

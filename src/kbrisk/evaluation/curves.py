@@ -23,13 +23,12 @@ def _cumulative(wrong: np.ndarray, risk: np.ndarray) -> tuple[np.ndarray, np.nda
 
 def roc(wrong: np.ndarray, risk: np.ndarray) -> np.ndarray:
     """The true positive rate at each false positive rate of GRID; NaN without both classes."""
-    from sklearn.metrics import roc_curve  # slow to import, and most importers never get here
-
     if wrong.all() or not wrong.any():
         return np.full(len(GRID), np.nan)
-    # Levels keep the risks' order, and are never infinite, which scikit-learn refuses.
-    false_positives, true_positives, _ = roc_curve(wrong, _levels(risk), drop_intermediate=False)
-    return np.interp(GRID, false_positives, true_positives)
+    # Importing scikit-learn for its roc_curve would take most of an `evaluate` job.
+    links, errors = _cumulative(wrong, risk)
+    right = links - errors
+    return np.interp(GRID, right / right[-1], errors / errors[-1])
 
 
 def caught(wrong: np.ndarray, risk: np.ndarray, shares: np.ndarray) -> np.ndarray:
