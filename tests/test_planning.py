@@ -1,9 +1,11 @@
 import re
 import sys
+import tomllib
 
 import pytest
 import yaml
 from helpers import DEFAULTS, ROOT, Project, only
+from packaging.requirements import Requirement
 from planning.source import PACKAGE, _file_hash, closure, data_files, imports, metric_names
 from planning.study import Study
 
@@ -14,7 +16,6 @@ from kbrisk.features import evidence
 RULES = "\n".join(path.read_text() for path in (ROOT / "rules").glob("*.smk"))
 DISTRIBUTIONS = {"duckdb": "python-duckdb", "sklearn": "scikit-learn", "torch": "pytorch-cpu"}
 DISTRIBUTIONS["matplotlib"] = "matplotlib-base"
-NOT_PINNED = {"conda-forge", "mwparserfromhell", "wikiextractor"}  # a channel, and pip packages
 # A module may import from its own layer's line, and from those above it.
 LAYERS = [
     "errors progress adam devices store text auroc documents io compiled installs version",
@@ -240,8 +241,18 @@ def test_each_env_declares_what_its_rules_import():
         used -= {"kbrisk", "kbrisk_job", "planning", *sys.stdlib_module_names}
         used -= {"sklearn"} if env == "wiki" else set()  # only stop words need it, on first use
         assert {DISTRIBUTIONS.get(name, name) for name in used} <= set(declared), script
-        pins = (ROOT / f"envs/{env}.linux-64.pin.txt").read_text()
-        assert all(f"/{name}-" in pins for name in set(declared) - NOT_PINNED)
+
+
+@pytest.mark.parametrize("env", sorted(ROOT.glob("envs/*.yaml")), ids=lambda path: path.stem)
+def test_the_pins_meet_the_env_and_the_packages_own_requirements(env):
+    pins = env.with_suffix(".linux-64.pin.txt").read_text()
+    pinned = dict(re.findall(r"/([\w.-]+)-([^-/]+)-[^-/]+#", pins))
+    own = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    required = {DISTRIBUTIONS.get(r.name, r.name): r.specifier for r in map(Requirement, own)}
+    declared = [Requirement(line) for line in re.findall(r"- (.+>=.+)", env.read_text())]
+    assert declared
+    for package in declared:
+        assert pinned[package.name] in package.specifier & required[package.name], package.name
 
 
 def test_imports_follow_the_data():
