@@ -25,6 +25,7 @@ SMALL = {
     "seeds": 2,
     "seeds_per_job": 2,
     "linker_seeds": 1,
+    "bootstrap": 1000,
     "fewer_seeds": {"table3": 1, "table4": 1, "adaptation": 1},
     "scorers": [{"name": name, "skip": True} for name in SKIPPED],
     "adaptation": {"percents": [50, 100], "grid": [{"rate": 0.01}], "batches": []},

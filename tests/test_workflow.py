@@ -44,15 +44,13 @@ def test_table_2_follows_from_the_listed_scores(study):
         assert float(row["auroc"]) == pytest.approx(sum(areas) / int(row["seeds"]), abs=1e-6)
 
 
-def test_one_core_gives_the_tables_of_two(study, tmp_path):
+def test_one_core_gives_the_results_of_two(demo, tmp_path):
     """For a method of each library that could start threads: numba, LightGBM and torch."""
-    methods, names = ("kbrisk", "boosted", "confidnet"), ["table1.csv", "table2.csv", "fig4.csv"]
-    project = Project(tmp_path).configure(SMALL | {"scorers": only(*methods)})
-    output = project.run(*(f"results/{name}" for name in names), "--cores", "1")
-    for name in names:
-        expected = [row for row in table(study / name) if row["method"] in methods]
-        assert table(tmp_path / "results" / name) == expected != []
-    assert "| KBRisk" in output and "This was the demo" in output
+    methods = ("kbrisk", "boosted", "confidnet")
+    files = [f"results/demo/work/dca/excerpt_a/{name}/evaluation.safetensors" for name in methods]
+    Project(tmp_path).configure(SMALL).run(*files, "--cores", "1")
+    for file in files:
+        assert (tmp_path / file).read_bytes() == (demo.folder / file).read_bytes()
 
 
 def planned_after_editing(project, module):
@@ -152,7 +150,8 @@ def test_the_how_to_adds_a_metric_a_scorer_and_a_data_set(copy_of_demo):
     skipped = "".join(f"  - {json.dumps(entry)}\n" for entry in only("kbrisk"))
     config.write_text(config.read_text().replace("scorers:\n", f"scorers:\n{skipped}"))
     assert not copy_of_demo.planned("results/table2.csv").keys() & {*KNOWLEDGE, "train_linker"}
-    copy_of_demo.run("results/table2.csv", "--cores", "2")
+    output = copy_of_demo.run("results/table2.csv", "--cores", "2")
+    assert "| KBRisk" in output and "This was the demo" in output
     results = copy_of_demo.folder / "results"
     assert ("mine", "rarity") in {(r["target"], r["method"]) for r in table(results / "table2.csv")}
     assert "title_words" in (results / "demo/work/dca/excerpt_a/rules/all.json").read_text()
