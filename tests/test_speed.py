@@ -4,6 +4,7 @@ import bz2
 import hashlib
 import re
 import sys
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -11,6 +12,7 @@ from helpers import ROOT, table
 
 from kbrisk.datasets.demo import write_dump
 from kbrisk.speed.building import measure_build_times, measure_rebuild_times
+from kbrisk.speed import clock
 from kbrisk.speed.clock import run_python
 from kbrisk.speed.enlarge import write_enlarged_dump
 from kbrisk.speed.page import render_speed_page
@@ -32,6 +34,18 @@ rule table:
 rule base:
     output: touch("results/mine/base")
 """
+
+
+def test_works_take_turns_and_each_keeps_its_best_time(monkeypatch):
+    spent = []
+    durations = iter([5, 9, 2, 30, 4, 7])
+
+    def work():
+        spent.append(next(durations))
+        return len(spent)
+
+    monkeypatch.setattr(clock, "time", SimpleNamespace(perf_counter=lambda: sum(spent)))
+    assert clock.timed_by_turns(3, work, work) == [(2, 1), (7, 2)]
 
 
 @pytest.mark.slow

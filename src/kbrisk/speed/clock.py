@@ -33,6 +33,12 @@ def timed(work: Callable[[], T], repeats: int = 1) -> tuple[float, T]:
     return min(times), results[0]
 
 
+def timed_by_turns(rounds: int, *works: Callable[[], Any]) -> list[tuple[float, Any]]:
+    """Like `timed`, for works to compare: they take turns, so a slow spell meets them all."""
+    turns = [[timed(work) for work in works] for _ in range(rounds)]
+    return [(min(seconds for seconds, _ in runs), runs[0][1]) for runs in zip(*turns, strict=True)]
+
+
 def _resident(process: psutil.Process) -> int:
     """The bytes in memory of a process and its descendants, any of which may just have ended."""
     total = 0

@@ -19,7 +19,7 @@ from kbrisk.speed.clock import extract, timed
 def _extract(scale: int) -> tuple[float, float | None]:
     with tempfile.TemporaryDirectory() as scratch:
         dump = inputs.real_wikitext(2 * scale, Path(scratch, "dump.xml.bz2"))
-        return extract(dump, Path(scratch, "out"))
+        return min(extract(dump, Path(scratch, "out")) for _ in range(3))
 
 
 def _evidence(scale: int) -> tuple[float, float | None]:

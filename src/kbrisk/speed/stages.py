@@ -22,7 +22,7 @@ from kbrisk.linkers.training import train_epoch
 from kbrisk.risk.paper.mining import discretise, search
 from kbrisk.risk.paper.risk_model import RiskModel
 from kbrisk.speed import inputs, peers
-from kbrisk.speed.clock import extract, run_python, timed
+from kbrisk.speed.clock import extract, run_python, timed, timed_by_turns
 from kbrisk.store import header
 
 log = logging.getLogger(__name__)
@@ -106,8 +106,9 @@ def _lda() -> Iterator[Timing]:
     rows = np.arange(pages.size) // pages.shape[1]
     counts = sparse.csr_array((np.ones(pages.size, np.float32), (rows, pages.ravel())))
     train, held_out = counts[:4000], counts[4000:]
-    seconds, model = timed(lambda: Topics.fit(train, 200, 2), 2)
-    peer, weights = timed(lambda: peers.online_lda(train, 200, 2))
+    (seconds, model), (peer, weights) = timed_by_turns(
+        3, lambda: Topics.fit(train, 200, 2), lambda: peers.online_lda(train, 200, 2)
+    )
     ours, theirs = model.perplexity(held_out), Topics(weights).perplexity(held_out)
     log.info("Perplexity: %.1f against %.1f", ours, theirs)
     np.testing.assert_array_less(ours, 1.1 * theirs)
@@ -118,11 +119,12 @@ def _word_vectors() -> Iterator[Timing]:
     drawn = inputs.topical_pages(3000, 1000, 80_000, 200)
     words, pages, counts = np.unique(drawn, return_inverse=True, return_counts=True)
     pages = pages.reshape(drawn.shape)
-    seconds, vectors = timed(
-        lambda: skip_gram(pages, np.asarray, counts, dimensions=128, epochs=2), 2
-    )
     text = pages.astype(str).tolist()
-    peer, expected = timed(lambda: peers.word2vec(text, len(words), 128, 2))
+    (seconds, vectors), (peer, expected) = timed_by_turns(
+        2,
+        lambda: skip_gram(pages, np.asarray, counts, dimensions=128, epochs=2),
+        lambda: peers.word2vec(text, len(words), 128, 2),
+    )
     ours, theirs = (peers.neighbours_of_same_topic(v, words % 200) for v in (vectors, expected))
     log.info("Neighbours of the same topic: %.3f against %.3f", ours, theirs)
     np.testing.assert_array_less(theirs - 0.03, ours)
@@ -139,13 +141,9 @@ def _dca_epoch() -> Iterator[Timing]:
         optimiser = torch.optim.Adam(linker.parameters(), 2e-4, fused=True)
         return function(linker, data, data.workload.documents(), optimiser)
 
-    # By turns, so that a change in the machine's load meets both.
-    our_rounds, peer_rounds = [], []
-    for _ in range(3):
-        our_rounds.append(timed(lambda: epoch(train_epoch)))
-        peer_rounds.append(timed(lambda: epoch(peers.dca_loop_epoch)))
-    seconds, loss = min(our_rounds)
-    peer, expected = min(peer_rounds)
+    (seconds, loss), (peer, expected) = timed_by_turns(
+        3, lambda: epoch(train_epoch), lambda: epoch(peers.dca_loop_epoch)
+    )
     np.testing.assert_allclose(loss, expected, rtol=1e-3)
     yield "dca_epoch", "loop over mentions", seconds, peer
 
@@ -156,8 +154,9 @@ def _extract() -> Iterator[Timing]:
         ours, theirs = Path(scratch, "ours"), Path(scratch, "theirs")
         command = "from wikiextractor.WikiExtractor import main; main()"
         options = ("--links", "--no-templates", "--processes", "1", "-q", "-o", theirs)
-        seconds, _ = timed(lambda: extract(dump, ours), 2)
-        peer, _ = timed(lambda: run_python(command, dump, *options), 2)
+        (seconds, _), (peer, _) = timed_by_turns(
+            5, lambda: extract(dump, ours), lambda: run_python(command, dump, *options)
+        )
         articles = sum(path.read_bytes().count(b"<doc ") for path in theirs.glob("*/*"))
         np.testing.assert_equal(header(ours)["pages"], articles)
         yield "extract", "wikiextractor", seconds, peer
