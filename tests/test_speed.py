@@ -11,8 +11,8 @@ import pytest
 from helpers import ROOT, table
 
 from kbrisk.datasets.demo import write_dump
-from kbrisk.speed.building import measure_build_times, measure_rebuild_times
 from kbrisk.speed import clock
+from kbrisk.speed.building import measure_build_times, measure_rebuild_times
 from kbrisk.speed.clock import run_python
 from kbrisk.speed.enlarge import write_enlarged_dump
 from kbrisk.speed.page import render_speed_page
