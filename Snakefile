@@ -37,6 +37,7 @@ include: "rules/built_in.smk"
 include: "rules/audit.smk"
 include: "rules/publish.smk"
 include: "rules/speed.smk"
+include: "rules/pages.smk"
 
 
 rule all:

@@ -40,10 +40,10 @@ def links_of(runs):
     return [f"{WORK}/{linker}/{source}/links/{seed}.safetensors" for linker, source, seed in runs]
 
 
-def requested_timings(wildcards):
-    """The copies of the timings if this run is told to make them, since that takes hours."""
-    requested = "reference_timings" in workflow.dag_settings.targets
-    return rules.reference_timings.output if requested else []
+def requested_references(wildcards):
+    """The files in docs/results/ that this run is told to make. That takes hours."""
+    requested = {"reference_results", "reference_timings"} & set(workflow.dag_settings.targets)
+    return [path for name in sorted(requested) for path in getattr(rules, name).output]
 
 
 def on_start():

@@ -241,24 +241,3 @@ rule reference_timings:
         code=code("copy"),
     script:
         "../workflow/scripts/rule_copy.py"
-
-
-rule speed_page:
-    """Fill in docs/speed.md from the timings in docs/results/. Force it when they have changed."""
-    input:
-        requested_timings,
-        template="docs/speed.md.jinja",
-    output:
-        out="docs/speed.md",
-    log:
-        "results/speed/speed_page.log",
-    localrule: True
-    conda:
-        "../envs/speed.yaml"
-    resources:
-        **needs(2000, 30),
-    params:
-        code=code("speed_page"),
-        folder="docs/results",
-    script:
-        "../workflow/scripts/rule_speed_page.py"

@@ -273,7 +273,7 @@ def test_a_rules_name_leads_to_its_code():
     found = re.findall(pattern, RULES, re.DOTALL)
     assert len(found) > 60
     for rule, hashed, script in found:
-        assert hashed == script and (rule == script or script == "copy")
+        assert hashed == script and (rule == script or script in ("copy", "page"))
         text = (ROOT / f"workflow/scripts/rule_{script}.py").read_text()
         assert script in re.search(r"run\(\s*snakemake,\s*(\w+)", text)[1]
 

@@ -2,23 +2,20 @@
 
 import bz2
 import hashlib
-import re
 import sys
 from types import SimpleNamespace
 
 import pandas as pd
 import pytest
-from helpers import ROOT, table
+from helpers import table
 
 from kbrisk.datasets.demo import write_dump
 from kbrisk.speed import clock
 from kbrisk.speed.building import measure_build_times, measure_rebuild_times
 from kbrisk.speed.clock import run_python
 from kbrisk.speed.enlarge import write_enlarged_dump
-from kbrisk.speed.page import render_speed_page
 from kbrisk.wiki.dump import Page, read_pages
 
-RESULTS = ROOT / "docs/results"
 SNAKEFILE = """
 rule copy:
     input: "results/mine/table2.csv"
@@ -99,21 +96,3 @@ def test_the_estimate_scales_by_the_amount_of_xml(copy_of_demo):
     assert sizes.measured["entities"] == len(
         pd.read_parquet(study / "kb/catalogue/entities.parquet")
     )
-
-
-def test_the_page_of_timings_is_what_its_rule_writes(tmp_path):
-    render_speed_page(ROOT / "docs/speed.md.jinja", RESULTS, tmp_path / "speed.md")
-    assert (tmp_path / "speed.md").read_text() == (ROOT / "docs/speed.md").read_text()
-
-
-def test_the_readmes_table_repeats_the_reference_results():
-    inside, shifted = (pd.read_csv(RESULTS / f"{name}.csv") for name in ("fig4", "table2"))
-    methods = ["baseline", "kbrisk", "kbrisk_tuned", "temperature", "boosted", "kbrisk_plus"]
-    expected = [
-        [*inside[inside.method == method][column], shifted[shifted.method == method][column].mean()]
-        for method, column in [*((m, "auroc") for m in methods), ("kbrisk", "paper_auroc")]
-    ]
-    rows = re.findall(r"^\|.*\d\.\d{3}.*", (ROOT / "README.md").read_text(), re.MULTILINE)
-    assert [re.findall(r"\d\.\d{3}", row) for row in rows] == [
-        [f"{value:.3f}" for value in row] for row in expected
-    ]

@@ -17,8 +17,8 @@ def _by_scope(rows: list[Row]) -> dict[str, list[Row]]:
     return {_SCOPES.get(scope, scope): members for scope, members in scopes.items() if members}
 
 
-def _verdict(row: Row) -> str:
-    """Our data is not the paper's, so a failure here does not refute it."""
+def verdict_in_words(row: Row) -> str:
+    """A claim's verdict. Our data is not the paper's, so a failure here does not refute it."""
     if row.get("scope") == "untestable":
         return "not testable"
     failed = row["verdict"] == "fails" and row.get("scope") == "paper"
@@ -37,7 +37,7 @@ def claims(table: TidyTable) -> Layout:
         "Paper": number("paper", "+.4f"),
         "Ours": number("measured", "+.4f"),
         "Interval": between("low", "high"),
-        "Verdict": _verdict,
+        "Verdict": verdict_in_words,
         "Robust": _robust,
     }
     note = (

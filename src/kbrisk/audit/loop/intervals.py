@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from kbrisk.audit.loop.design import Design, allocate
 
 _Z = float(ndtri(0.975))
-# Unequal weights make an estimate lumpy. On real linkers' errors, _Z alone covers only 94.5%.
+# Unequal weights make an estimate lumpy. On real linkers' errors, _Z alone covers under 95%.
 _Z_STRATIFIED = 1.04 * _Z
 # The share of a sample that ignores the risks. They may mislead, and a stratum from which few are
 # drawn widens the interval even if all of those are right.

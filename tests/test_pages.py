@@ -1,0 +1,61 @@
+"""The reference results, and the pages that are filled in from them."""
+
+import json
+import re
+import shutil
+
+import pandas as pd
+import pytest
+from helpers import ROOT, Project, table
+
+from kbrisk.reporting.pages import render_page
+from kbrisk.store import digest
+
+RESULTS = ROOT / "docs/results"
+PAGES = {"README.md": "docs/readme.md.jinja", "docs/speed.md": "docs/speed.md.jinja"}
+
+
+@pytest.mark.slow
+def test_the_pages_are_what_their_rules_write_and_rebuild_no_study(tmp_path):
+    shutil.copytree(ROOT / "docs", tmp_path / "docs")
+    output = Project(tmp_path).configure({"seeds": 1}).run(*PAGES, "--cores", "2", "--force")
+    assert "2 of 2 steps" in output
+    for page in PAGES:
+        assert (tmp_path / page).read_text() == (ROOT / page).read_text()
+
+
+def test_the_readme_follows_a_changed_verdict(tmp_path):
+    shutil.copytree(RESULTS, tmp_path / "results")
+    claims = pd.read_csv(RESULTS / "claims.csv")
+    lines = []
+    for verdict, robust in (("holds", True), ("fails", False)):
+        changed = claims.assign(verdict=verdict, robust=robust, measured=0.5)
+        changed.to_csv(tmp_path / "results/claims.csv", index=False)
+        render_page(ROOT / PAGES["README.md"], tmp_path / "results", tmp_path / "page.md")
+        page = (tmp_path / "page.md").read_text()
+        lines.append(re.search(r"^\| CVaR beats VaR.*", page, re.MULTILINE)[0].split(" | ")[-2:])
+    assert lines == [
+        ["+0.5000", "Holds |"],
+        ["+0.5000", "Not reproduced in our setting, *not robust* |"],
+    ]
+    assert "0 hold (none robustly), 0 are inconclusive" in page
+
+
+def test_a_page_refuses_a_table_without_its_row(tmp_path):
+    (tmp_path / "t.csv").write_text("method,auroc\na,0.5\n")
+    (tmp_path / "page").write_text('{{ table("t") | having(method="b") | mean("auroc") }}')
+    with pytest.raises(LookupError, match="'method': 'b'"):
+        render_page(tmp_path / "page", tmp_path, tmp_path / "out")
+
+
+def test_the_reference_results_are_those_of_one_run_at_one_commit():
+    provenance = json.loads((RESULTS / "provenance.json").read_text())
+    assert re.fullmatch("[0-9a-f]{40}", provenance["commit"])
+    assert provenance["uncommitted_changes"] is False
+    made = {name: value for name, value in provenance["made"].items() if name.endswith(".csv")}
+    assert {"table2.csv", "sensitivity.csv", "linkers.csv"} <= made.keys()
+    assert {name: digest(RESULTS / name) for name in made} == made
+
+
+def test_the_timed_build_gave_the_same_table_2():
+    assert table(RESULTS / "build_times.csv")[0]["sha256"] == digest(RESULTS / "table2.csv")
