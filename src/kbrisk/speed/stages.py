@@ -3,7 +3,7 @@
 import copy
 import logging
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ from kbrisk.linkers.training import train_epoch
 from kbrisk.risk.paper.mining import discretise, search
 from kbrisk.risk.paper.risk_model import RiskModel
 from kbrisk.speed import inputs, peers
-from kbrisk.speed.clock import extract, run_python, timed, timed_by_turns
+from kbrisk.speed.clock import extract, run_python, timed_by_turns
 from kbrisk.store import header
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ def _risk_steps() -> Iterator[Timing]:
     features, correct, means, dense = inputs.risk_batch(1500, 2323, _DIMENSIONS)
     pairs = np.arange(len(correct))
 
-    def ours(form: str) -> tuple[float, dict[str, np.ndarray]]:
+    def our_step(form: str) -> Callable[[], dict[str, np.ndarray]]:
         model = RiskModel(RiskModel.initial(len(means), _DIMENSIONS, form, 16, 0), means, form)
 
         def step() -> dict[str, np.ndarray]:
@@ -43,7 +43,7 @@ def _risk_steps() -> Iterator[Timing]:
             model.update(gradients, {}, 1e-3)
             return gradients
 
-        return timed(step, 5)
+        return step
 
     initial = RiskModel.initial(len(means), _DIMENSIONS, "full", 0, 0)
     parameters = {name: torch.tensor(value, requires_grad=True) for name, value in initial.items()}
@@ -65,12 +65,13 @@ def _risk_steps() -> Iterator[Timing]:
             if value.grad is not None
         }
 
-    seconds, gradients = ours("full")
-    peer, expected = timed(dense_step, 2)
+    (seconds, gradients), (low_rank, _), (peer, expected) = timed_by_turns(
+        5, our_step("full"), our_step("low_rank"), dense_step
+    )
     for name, gradient in expected.items():
         np.testing.assert_allclose(gradients[name], gradient, atol=1e-3 * np.abs(gradient).max())
     yield "risk_step", "dense torch", seconds, peer
-    yield "risk_step_low_rank", "dense torch", ours("low_rank")[0], peer
+    yield "risk_step_low_rank", "dense torch", low_rank, peer
 
 
 def _rules() -> Iterator[Timing]:
@@ -83,8 +84,11 @@ def _rules() -> Iterator[Timing]:
         "min_support": 50,
         "class_weight": 1000,
     }
-    seconds, regions = timed(lambda: search(bins, correct, **settings), 3)
-    peer, expected = timed(lambda: peers.stump_search(bins, correct, **settings))
+    (seconds, regions), (peer, expected) = timed_by_turns(
+        2,
+        lambda: search(bins, correct, **settings),
+        lambda: peers.stump_search(bins, correct, **settings),
+    )
     np.testing.assert_equal(regions, expected)
     yield "rules", "scikit-learn stumps", seconds, peer
 
@@ -93,10 +97,13 @@ def _evidence() -> Iterator[Timing]:
     corpus, vocabulary = inputs.linked_corpus(200_000), np.arange(100, 20_100)
     entities = np.arange(len(corpus.pages))
     words = np.array([f"w{n}" for n in range(100_000)], object)
-    seconds, counts = timed(lambda: count_windows(corpus, entities, vocabulary, len(words), 256), 3)
     strings = [" ".join(words[corpus.tokens[at - 128 : at + 128]]) for at in corpus.links[:, 0]]
     owner = np.repeat(entities, np.diff(corpus.link_offsets))
-    peer, expected = timed(lambda: peers.count_strings(strings, owner, list(words[vocabulary])))
+    (seconds, counts), (peer, expected) = timed_by_turns(
+        2,
+        lambda: count_windows(corpus, entities, vocabulary, len(words), 256),
+        lambda: peers.count_strings(strings, owner, list(words[vocabulary])),
+    )
     np.testing.assert_equal((counts[: expected.shape[0]] != expected).nnz, 0)
     yield "evidence", "CountVectorizer", seconds, peer
 
