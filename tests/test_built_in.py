@@ -108,6 +108,14 @@ def test_without_labels_there_is_a_ranking_and_no_claim(plain):
     }
 
 
+def test_gold_in_the_file_is_counted_and_calibrates_nothing(caplog):
+    caplog.set_level(logging.INFO)
+    labelled = changed(LINKS, lambda mention: mention.update(gold=mention["entity"]))
+    assert {judgement.error_probability for judgement in api.audit(labelled)} == {None}
+    assert "1,705 checked" in caplog.text
+    assert "no error probability: the model was not fitted on checked links" in caplog.text
+
+
 def test_the_scale_and_the_sense_of_a_score_do_not_matter(plain, caplog):
     stretched = api.audit(rescaled(LINKS, lambda score: 1024 * score))
     assert risks(stretched) == pytest.approx(risks(plain))

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 # An alternative is hopeless below either chance: if the link is wrong, and in all.
 _HOPELESS_IF_WRONG, _HOPELESS = 0.05, 0.005
 _ENOUGH_TO_COMPARE = 30  # links
-_NO_LABELS = "no link of this linker has been checked"
+_NO_LABELS = "the model was not fitted on checked links of this linker"
 _OTHER_SCALE = "the scores are unlike those that the model was fitted on"
 _OTHER_RISKS = "the links are unlike those that the model was fitted on"
 
