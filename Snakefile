@@ -13,7 +13,7 @@ sys.path.insert(0, str(Path(str(workflow.current_basedir), "workflow")))
 
 from planning import targets
 from planning.families import Families
-from planning.linkers import GIVEN
+from planning.linkers import GIVEN, data_set
 from planning.source import PACKAGES, ROOT, code, rules_hash
 from planning.study import Study, needs
 from planning.variations import Variations

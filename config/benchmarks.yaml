@@ -2,7 +2,7 @@
 # docs/data.md shows the folder's layout. Sizes suit two cores.
 study: benchmarks
 seeds: 20
-fewer_seeds: {table3: 5, table4: 5, plus_ablation: 1, covariance: 5, rule_curve: 1, risk_by_linker: 3, adaptation: 3}
+fewer_seeds: {table3: 2, table4: 1, plus_ablation: 1, covariance: 5, rule_curve: 1, risk_by_linker: 3, adaptation: 3}
 
 dump: {files: ["wikipedia/*.bz2"], shards: 8}
 datasets:

@@ -2,7 +2,9 @@
 # named. Its sizes are far too small for anything else.
 study: demo
 seeds: 5
-fewer_seeds: {table3: 2, table4: 2, plus_ablation: 1, covariance: 1, rule_curve: 1, risk_by_linker: 1, adaptation: 2}
+seeds_per_job: 5
+crossfit: {folds: 3, seeds: 1}
+fewer_seeds: {table3: 1, table4: 1, plus_ablation: 1, covariance: 1, rule_curve: 1, risk_by_linker: 1, adaptation: 2}
 linker_seeds: 2
 bootstrap: 2000
 
@@ -34,7 +36,6 @@ scorers:
   - {name: confidnet_calibrated, seeds: 2}
   - {name: kbrisk_raw, seeds: 2}
   - {name: kbrisk_all_labels, seeds: 2}
-sensitivity: {seeds: 1, linker_trainings: 2}
 cross_validation:
   seeds: 1
   comparisons: [[kbrisk, baseline], [kbrisk, kbrisk_raw], [kbrisk_plus, kbrisk_all_labels]]

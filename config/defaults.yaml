@@ -3,8 +3,9 @@
 
 data_dir: "."
 seeds: 20
-seeds_per_job: 5
+seeds_per_job: 4
 fewer_seeds: {}
+crossfit: {folds: 5, seeds: 4, linker_seed: 0}
 linker_seeds: 5
 split_seed: 0
 folds: 3
@@ -88,11 +89,12 @@ scorers:
   - {name: kbrisk, label: KBRisk, kind: kbrisk, rules: all, settings: {attention: true, covariance: normalised}}
 
   # Ours.
-  - {name: kbrisk_raw, label: "KBRisk, raw factor", like: kbrisk, seeds: 5, settings: {covariance: full}}
+  - {name: kbrisk_raw, label: "KBRisk, raw factor", like: kbrisk, seeds: 5, crossfit: false, settings: {covariance: full}}
   - {name: confidnet_calibrated, label: ConfidNet calibrated, like: confidnet, seeds: 5, settings: {calibrated: true}}
   - name: kbrisk_tuned
     label: KBRisk tuned
     like: kbrisk
+    crossfit: false
     settings: {epochs: 40}
     grid:
       - {rate: 0.1, covariance_rate: 0.1}
@@ -108,12 +110,13 @@ scorers:
   - name: boosted
     label: Boosted trees
     kind: boosted
+    crossfit: false
     grid:
       - {leaves: 8}
       - {leaves: 4}
       - {leaves: 8, training_predictions: true}
       - {leaves: 24, training_predictions: true}
-  - {name: kbrisk_all_labels, label: "KBRisk, all labels", like: kbrisk, seeds: 5, settings: {training_predictions: true, epochs: 30}}
+  - {name: kbrisk_all_labels, label: "KBRisk, all labels", like: kbrisk, seeds: 5, crossfit: false, settings: {training_predictions: true, epochs: 30}}
   - {name: kbrisk_plus, label: KBRisk+, kind: plus}
 
   # Table 3 adds one component a row, and ends with kbrisk.
@@ -164,14 +167,15 @@ scorers:
   - {name: loose_rules, label: Rules as impure as Table 5's, table: cross_validation, like: kbrisk, rules: loose}
 
 sensitivity:
-  seeds: 3
-  linker_trainings: 3
+  seeds: 1
+  linker_trainings: 2
   choices:
     - {name: raw_factor, label: Raw factor, where: {covariance: normalised}, settings: {covariance: full}}
     - {name: scaled_attention, label: Scaled attention, where: {attention: true}, settings: {scaled_attention: true}}
     - {name: impure_rules, label: Impure rules, rules: {match_gini: 0.27, non_match_gini: 0.27}}
     - {name: calibrated_bins, label: Calibrated bins, settings: {calibrated: true}}
     - {name: small_batches, label: Batches of 4, recipe: {batch: 4}}
+    - {name: builtin_extractor, label: Our extractor, extractor: builtin}
 
 cross_validation:
   seeds: 3

@@ -3,7 +3,9 @@
 #   --config dump="{contact: you@example.org}"
 study: open
 seeds: 5
-fewer_seeds: {table3: 3, table4: 3, plus_ablation: 1, covariance: 3, rule_curve: 1, risk_by_linker: 2, adaptation: 2}
+seeds_per_job: 5
+crossfit: {seeds: 1}
+fewer_seeds: {table3: 1, table4: 1, plus_ablation: 1, covariance: 3, rule_curve: 1, risk_by_linker: 2, adaptation: 2}
 linker_seeds: 3
 
 dump: {wiki: simplewiki, date: latest, shards: 8}

@@ -7,7 +7,7 @@ COSTS = f"{OUT}/costs"
 KB = f"{WORK}/kb"
 RUN = f"{WORK}/{{linker}}/{{source}}"
 
-DOCUMENTS = f"{WORK}/documents/{{dataset}}.safetensors"
+DOCUMENTS = f"{study.data}/documents/{{dataset}}.safetensors"
 WORKLOAD = f"{WORK}/workloads/{{dataset}}.safetensors"
 LABELS = f"{WORK}/labels/{{dataset}}.safetensors"
 EVIDENCE = f"{WORK}/evidence/{{dataset}}.safetensors"
@@ -24,6 +24,7 @@ RERANKED = linkers.reranked(study.trained_runs())
 OPTIONAL["reranking"] = RERANKED
 OPTIONAL |= dict.fromkeys(["no_labels", "review_loop"], study.files.outputs)
 OPTIONAL |= dict.fromkeys(targets.OF_TRAINED_LINKER, study.linker == study.trained)
+OPTIONAL["replication"] &= settings["sensitivity"]["linker_trainings"] > 1
 ABSENT = tuple(name for name, data in OPTIONAL.items() if not data)
 PAPER_FILES = targets.files(without=ABSENT + targets.ON_REQUEST)
 PUBLISHED = [name for name in PAPER_FILES if not name.endswith((".pdf", ".tex"))]
@@ -77,7 +78,7 @@ def on_start():
 
 wildcard_constraints:
     dataset="|".join(study.targets),
-    source="|".join(study.sources),
+    source=study.with_folds(study.sources),
     linker="|".join(linkers.entries),
     scorer="|".join(study.scorers),
     rule_set=r"\w+",

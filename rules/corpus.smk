@@ -32,7 +32,9 @@ rule redirects:
         shards=expand(rules.extract.output.out, shard=study.shards),
         dump=study.files.dump,
         held_out=[
-            f"{WORK}/pages/{n}.json" for n, d in study.datasets.items() if d.get("wikipedia_pages")
+            f"{study.data}/pages/{n}.json"
+            for n, d in study.datasets.items()
+            if d.get("wikipedia_pages")
         ],
     output:
         out=directory(f"{KB}/redirects"),

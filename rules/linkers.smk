@@ -44,7 +44,7 @@ rule train_linker:
         gpu=study.gpus(),
     params:
         code=lambda w: code("train_linker", study.linker_module(w.linker)),
-        settings=lambda w: study.training(w.linker, w.percent, w.seed),
+        settings=lambda w: study.training(w.linker, w.source, w.percent, w.seed),
     script:
         "../workflow/scripts/rule_train_linker.py"
 
@@ -63,6 +63,7 @@ rule predict:
         f"{COSTS}/predict/{{linker}}-{{source}}-{{dataset}}.tsv"
     wildcard_constraints:
         linker=linkers.pattern("trained"),
+        dataset=study.with_folds(study.targets),
     conda:
         "../envs/torch.yaml"
     resources:

@@ -41,6 +41,35 @@ rule evidence:
         "../workflow/scripts/rule_evidence.py"
 
 
+rule fold:
+    """Copy a source with the splits of one fold, for cross-fitting."""
+    input:
+        LINKING_PARTS,
+        source_workload=lambda w: WORKLOAD.format(dataset=data_set(w.fold)),
+        source_labels=lambda w: LABELS.format(dataset=data_set(w.fold)),
+        source_evidence=lambda w: EVIDENCE.format(dataset=data_set(w.fold)),
+    output:
+        workload=WORKLOAD.format(dataset="{fold}"),
+        labels=LABELS.format(dataset="{fold}"),
+        evidence=EVIDENCE.format(dataset="{fold}"),
+    log:
+        f"{LOGS}/fold/{{fold}}.log",
+    wildcard_constraints:
+        fold=study.with_folds(),
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("fold"),
+        kb=lambda w: KB,
+        fold=lambda w: study.folds[w.fold],
+        folds=settings["crossfit"]["folds"],
+        seed=settings["split_seed"],
+    script:
+        "../workflow/scripts/rule_fold.py"
+
+
 rule labelled_pairs:
     """Join the linker's output to the evidence, on the training and validation splits."""
     input:
@@ -71,6 +100,8 @@ rule test_pairs:
         out=TEST_PAIRS,
     log:
         f"{LOGS}/test_pairs/{{linker}}-{{source}}-{{dataset}}.log",
+    wildcard_constraints:
+        dataset=study.with_folds(study.targets),
     conda:
         "../envs/analysis.yaml"
     resources:
@@ -254,6 +285,7 @@ rule evaluate:
         method=lambda w: w.scorer,
         targets=lambda w: study.scored(**w),
         draws=settings["bootstrap"],
+        subsets=lambda w: w.source in study.folds,
     script:
         "../workflow/scripts/rule_evaluate.py"
 

@@ -1,9 +1,9 @@
 # Judges the paper's claims, and how far each verdict rests on choices that the paper leaves open, or
-# on one training of the linker. Two more tables use validation documents only.
+# on its seeds. Two more tables use validation documents only.
 
 variations = Variations(study)
 CLAIMS = {
-    "evaluations": MAIN + study.evaluations(study.methods("table3") + study.methods("table4")),
+    "evaluations": study.cross_fitted(variations.claimed),
     "adapted": ADAPTED,
     "labels": TEST_LABELS,
 }
@@ -24,11 +24,27 @@ wildcard_constraints:
     variation=variations.pattern(),
 
 
+# These variations have their own knowledge base and linkers, so each gets a copy of those rules.
+for variation_name, rebuilt in variations.rebuilt.items():
+
+    module:
+        name: variation_name
+        snakefile:
+            "variation.smk"
+        config:
+            {"study": rebuilt}
+
+    use rule * from variation_name as variation_name_*
+
+
 rule claims:
     """A verdict on each of the paper's claims."""
     input:
         **CLAIMS,
-        sensitivity=[f"{OUT}/sensitivity.csv"] if variations.entries else [],
+        on_one_split=study.evaluations(
+            [m for m in variations.claimed if m in study.methods("main")]
+        ),
+        sensitivity=[f"{OUT}/sensitivity.csv"] if VARIED_POSITIONS else [],
     output:
         out=f"{OUT}/claims.csv",
     log:
@@ -42,33 +58,6 @@ rule claims:
         code=code("claims"),
     script:
         "../workflow/scripts/rule_claims.py"
-
-
-rule relink:
-    """Build the scorers' inputs from another training of the linker."""
-    input:
-        linker=f"{RUN}/linkers/100-{{seed}}.safetensors",
-        workloads=expand(WORKLOAD, dataset=study.targets),
-        evidence=expand(EVIDENCE, dataset=study.targets),
-    output:
-        labelled=f"{RUN}/relinked/{{seed}}/labelled.safetensors",
-        tests=[f"{RUN}/relinked/{{seed}}/test/{target}.safetensors" for target in study.targets],
-    log:
-        f"{LOGS}/relink/{{linker}}-{{source}}-{{seed}}.log",
-    benchmark:
-        f"{COSTS}/relink/{{linker}}-{{source}}-{{seed}}.tsv"
-    conda:
-        "../envs/torch.yaml"
-    resources:
-        **needs(4000, 120),
-        gpu=study.gpus(),
-    params:
-        code=lambda w: code("relink", study.linker_module(w.linker)),
-        targets=list(study.targets),
-        source=lambda w: w.source,
-        device=settings["device"],
-    script:
-        "../workflow/scripts/rule_relink.py"
 
 
 rule vary_scorers:
@@ -90,7 +79,7 @@ rule vary_scorers:
         code=lambda w: code(
             "vary_scorers", *map(study.scorer_module, variations.entries[w.variation].scorers)
         ),
-        targets=list(study.targets),
+        targets=lambda w: study.targets_of(w.linker, w.source),
         plugins=lambda w: study.plugins(*variations.entries[w.variation].scorers),
         tuned=lambda w: variations.tuned(**w),
         methods=lambda w: variations.methods(**w),
@@ -124,6 +113,7 @@ rule sensitivity:
     input:
         **CLAIMS,
         **VARIED_FILES,
+        fold_labels=expand(LABELS, dataset=study.folds),
     output:
         out=f"{OUT}/sensitivity.csv",
     log:
@@ -138,8 +128,29 @@ rule sensitivity:
         **JUDGING,
         code=code("sensitivity"),
         variations=VARIED_POSITIONS,
+        folds=list(study.folds),
     script:
         "../workflow/scripts/rule_sensitivity.py"
+
+
+rule replication:
+    """The cross-fitted means with other seeds, beside the study's intervals."""
+    input:
+        evaluations=study.cross_fitted(variations.claimed),
+        repeats=variations.repeated(),
+    output:
+        out=f"{OUT}/replication.csv",
+    log:
+        f"{LOGS}/replication.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("replication"),
+        study=study.name,
+    script:
+        "../workflow/scripts/rule_replication.py"
 
 
 rule held_out_risks:

@@ -1,6 +1,7 @@
 # Writes each table, and the data of each figure, as a tidy CSV file.
 
 MAIN = study.evaluations(study.methods("main"))
+CROSS_FITTED = [name for name in study.methods("main") if study.scorers[name].get("crossfit", True)]
 FIRST_SOURCE = linkers.sources(study.linker)[0]
 FIRST = f"{WORK}/{study.linker}/{FIRST_SOURCE}"
 TEST_LABELS = expand(LABELS, dataset=study.targets)
@@ -34,6 +35,26 @@ rule table2:
         study=study.name,
     script:
         "../workflow/scripts/rule_table2.py"
+
+
+rule crossfit:
+    """AUROC over all documents, with a linker for each fold."""
+    input:
+        evaluations=study.cross_fitted(CROSS_FITTED),
+    output:
+        out=f"{OUT}/crossfit.csv",
+        subsets=f"{OUT}/crossfit_subsets.csv",
+    log:
+        f"{LOGS}/crossfit.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("crossfit"),
+        study=study.name,
+    script:
+        "../workflow/scripts/rule_crossfit.py"
 
 
 rule in_distribution:

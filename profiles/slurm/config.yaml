@@ -60,6 +60,7 @@ set-resources:
     mem_mb: 4000 * attempt
     runtime: 120
   sensitivity: *medium
+  fold: *medium
   mine_rules: *medium
   fit: *medium
   fit_reranker: *medium
@@ -88,7 +89,6 @@ set-resources:
   vary_adaptation: *long_gpu
   adaptation_controls: *long_gpu
   predict: &medium_gpu {<<: [*medium, *gpu]}
-  relink: *medium_gpu
   link_tests: *medium_gpu
   fit_on_gpu: *medium_gpu
 

@@ -18,6 +18,11 @@ _KEYS = {
 _TAKEN = ("prior", "kb", "demo", "documents", "workloads", "labels", "evidence", "pages", "shards")
 
 
+def data_set(name: str) -> str:
+    """The data set that a fold copies, as `aida` for `aida.fold1`. Other names stay."""
+    return name.partition(".")[0]
+
+
 def kind_of(name: str, entry: Config) -> str:
     """One of "trained", "predictions", "module" and "reranks"."""
     kinds = ["trained"] if name in TRAINED else [kind for kind in _KEYS if kind in entry]

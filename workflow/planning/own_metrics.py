@@ -6,7 +6,7 @@ With the metrics `a` and `b` added, the pairs in work/FILE are in work/+a/+b/FIL
 from collections.abc import Collection
 from pathlib import Path
 
-from planning.linkers import Linkers
+from planning.linkers import Linkers, data_set
 from planning.schema import Config
 from planning.source import metric_code
 
@@ -55,10 +55,10 @@ class OwnMetrics:
         match pairs.split("/"):
             case ["evidence", _]:
                 evidence = f"{self._work}/{pairs}.safetensors"
-            case [linker, source, *_, "test", target]:
-                evidence = self._linkers.evidence(linker, source, target)
-            case [linker, source, *_, "labelled"]:
-                evidence = self._linkers.evidence(linker, source, source)
+            case [linker, source, "test", target]:
+                evidence = self._linkers.evidence(linker, source, data_set(target))
+            case [linker, source, "labelled"]:
+                evidence = self._linkers.evidence(linker, source, data_set(source))
             case _:
                 raise ValueError(f"{pairs} is no file of pairs.")
         return [self.column(folder.removeprefix("+"), evidence) for folder in folders.split("/")]

@@ -159,8 +159,11 @@ def _check_choices(config: Config, known: Registries) -> None:
         if choice["name"] in taken or re.fullmatch(r"linker_\d+", choice["name"]):
             raise ConfigError(keys, "the study uses that name already. Rename the choice.")
         taken.add(choice["name"])
-        if not any(choice.get(key) for key in ("settings", "rules", "recipe")):
-            raise ConfigError(keys, "it changes nothing. Give `settings`, `rules` or `recipe`.")
+        if not any(choice.get(key) for key in ("settings", "rules", "recipe", "extractor")):
+            problem = "it changes nothing. Give `settings`, `rules`, `recipe` or `extractor`."
+            raise ConfigError(keys, problem)
+        if "extractor" in choice and choice.keys() & {"settings", "rules", "recipe", "where"}:
+            raise ConfigError([*keys, "extractor"], "goes with no other change. Make two choices.")
         for key in choice.keys() & {"where", "settings"}:
             choice[key] = _checked_settings(choice[key], declared, *keys, key)
         for metric in choice.get("rules", {}).get("metrics", ()):

@@ -1,5 +1,7 @@
 """A study: its data sets, its scorers, and the settings that each job gets."""
 
+import copy
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,10 +9,12 @@ from typing import Any
 
 from planning.files import Files, MissingFilesError
 from planning.gpus import share_gpus
-from planning.linkers import TRAINED, Linkers
+from planning.linkers import TRAINED, Linkers, data_set
 from planning.own_metrics import OwnMetrics
 from planning.schema import Config, ConfigError
-from planning.settings import registries_for, resolve
+from planning.settings import merge, registries_for, resolve
+
+_CROSS_FITTED_TABLES = ("table3", "table4", "plus_ablation")
 
 
 def needs(mem_mb: int, minutes: int) -> Config:
@@ -29,6 +33,7 @@ class Study:
             self.config = config = resolve(user, self.registries)
             self.name: str = config["study"]
             self.out, self.work = f"results/{self.name}", f"results/{self.name}/work"
+            self.data = self.work  # where the documents are; variations share them
             self.files = Files(config, self.work)
         except (ConfigError, MissingFilesError) as error:
             sys.exit(error.explain([Path(path) for path in config_files]))
@@ -37,6 +42,12 @@ class Study:
         self.datasets = {dataset["name"]: dataset for dataset in config["datasets"]}
         self.targets = list(self.datasets)
         self.sources = [name for name, d in self.datasets.items() if d["splits"] != "test"]
+        # A fold is a copy of a source with other splits. The rules take it for one more source.
+        self.folds = {
+            f"{source}.fold{number + 1}": number
+            for source in self.sources
+            for number in range(config["crossfit"]["folds"])
+        }
         self.linkers = Linkers(config["linkers"], self.datasets, self.work)
         self.own_metrics = OwnMetrics(self.registries.metrics, self.linkers, self.work)
         # The linker of model/: the study's own, unless that is an outside one.
@@ -69,24 +80,40 @@ class Study:
                 "tuned_as": like["name"],
             }
 
+    def variation(self, name: str, changes: Config) -> "Study":
+        """The same study, built anew from the dump with other settings, in its own folder."""
+        other = copy.copy(self)
+        other.config = merge(self.config, changes)
+        other.out = f"{self.out}/variations/{name}"
+        other.work = f"{other.out}/work"
+        other.linkers = Linkers(self.config["linkers"], self.datasets, other.work)
+        other.own_metrics = OwnMetrics(self.registries.metrics, other.linkers, other.work)
+        return other
+
+    def with_folds(self, names: Sequence[str] = ()) -> str:
+        """A wildcard constraint for some data sets, and all folds."""
+        return "|".join(map(re.escape, [*names, *self.folds]))
+
     def methods(self, table: str) -> list[str]:
         """The scorers whose rows belong to a table."""
         return [name for name, scorer in self.scorers.items() if scorer["table"] == table]
 
-    def seeds(self, linker: str, scorer: str) -> range:
-        """The seeds that a scorer is fitted with, on that linker's output."""
+    def seeds(self, linker: str, source: str, scorer: str) -> range:
+        """The seeds that a scorer is fitted with, on a linker's output for a source or a fold."""
         entry, counts = self.scorers[scorer], self.config["fewer_seeds"]
         table = entry["table"] if linker == self.linker else "risk_by_linker"
         if table == "sensitivity":
             counts = {table: self.config["sensitivity"]["seeds"]}
         count = counts.get(table) or self.config["seeds"]
+        if source in self.folds:
+            count = min(count, self.config["crossfit"]["seeds"])
         return range(1 if entry["deterministic"] else min(count, entry.get("seeds", count)))
 
     def fitted(
         self, linker: str, source: str, scorer: str, suffix: str = "safetensors"
     ) -> list[str]:
         """A scorer's file for each seed. Seeds share a job wherever there are enough to fill it."""
-        seeds, size = self.seeds(linker, scorer), self.config["seeds_per_job"]
+        seeds, size = self.seeds(linker, source, scorer), self.config["seeds_per_job"]
         sharing = len(seeds) - len(seeds) % size if size > 1 else 0
         names = [f"from_{s - s % size}/{s % size}" if s < sharing else str(s) for s in seeds]
         return [f"{self.work}/{linker}/{source}/{scorer}/{name}.{suffix}" for name in names]
@@ -98,7 +125,11 @@ class Study:
     def scored(self, linker: str, source: str, scorer: str) -> list[str]:
         """The targets that a scorer is applied to. Only the main methods leave the source."""
         main = linker == self.linker and self.scorers[scorer]["table"] == "main"
-        return self.linkers.targets(linker) if main else [source]
+        return self.targets_of(linker, source) if main else [source]
+
+    def targets_of(self, linker: str, source: str) -> list[str]:
+        """The linker's targets. A fold takes the place of the source that it copies."""
+        return [source if t == data_set(source) else t for t in self.linkers.targets(linker)]
 
     def _own_file(self, scorer: str) -> list[str]:
         """The user's file that defines a scorer, or none."""
@@ -166,11 +197,13 @@ class Study:
             )
         return f"study.linkers.{TRAINED[linker]}"
 
-    def training(self, linker: str, percent: str, seed: str) -> Config:
-        """The settings of one training of a linker."""
+    def training(self, linker: str, source: str, percent: str, seed: str) -> Config:
+        """The settings of one training of a linker. Each fold's linker has a seed of its own."""
+        in_fold = source in self.folds
+        first_seed = self.config["crossfit"]["linker_seed"] + self.folds[source] if in_fold else 0
         return self.config["linkers"][linker] | {
             "percent": int(percent),
-            "seed": int(seed),
+            "seed": first_seed + int(seed),
             "device": self.config["device"],
             "module": self.linker_module(linker).removeprefix("study.linkers."),
         }
@@ -195,6 +228,20 @@ class Study:
             f"{self.work}/{linker or self.linker}/{source}/{method}/evaluation.safetensors"
             for source in sources or self.linkers.sources(linker or self.linker)
             for method in methods
+        ]
+
+    def folds_of(self, source: str) -> list[str]:
+        """A source's folds; or just itself, if the study's linker cannot be trained on them."""
+        folds = [fold for fold in self.folds if data_set(fold) == source]
+        return folds if self.linker in TRAINED else [source]
+
+    def cross_fitted(self, methods: Sequence[str]) -> list[str]:
+        """The evaluation files of the methods in every fold of every source."""
+        return [
+            path
+            for source in self.linkers.sources(self.linker)
+            for method in methods
+            for path in self.evaluations([method], self.folds_of(source))
         ]
 
     def evaluations_by_linker(self) -> list[str]:
@@ -237,11 +284,19 @@ class Study:
     def ablation_inputs(self, table: str) -> Config:
         """The input files of a table of variants, by name."""
         methods, sources = self.ablation(table)
-        cells = [(self.linker, source, method) for source in sources for method in methods]
-        folders = {cell: "/".join([self.work, *cell]) for cell in cells}
+        rows = [(source, method) for source in sources for method in methods]
+        cells = [
+            (self.linker, fold, method)
+            for source, method in rows
+            for fold in (self.folds_of(source) if table in _CROSS_FITTED_TABLES else [source])
+        ]
         return {
-            "evaluations": self.evaluations(methods, sources),
+            "evaluations": [self.evaluations([method], [fold])[0] for _, fold, method in cells],
             "timings": [self.fitted(*cell, "timing.json")[0] for cell in cells],
             # Variants of kbrisk_plus were chosen by cross-validation, so its table shows that too.
-            "tunings": [f"{f}/tuning.json" for f in folders.values() if table == "plus_ablation"],
+            "tunings": [
+                f"{self.work}/{self.linker}/{source}/{method}/tuning.json"
+                for source, method in rows
+                if table == "plus_ablation"
+            ],
         }

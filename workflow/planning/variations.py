@@ -1,7 +1,8 @@
-"""The variations of a study: each open choice made otherwise, and each training of the linker."""
+"""The variations of a study: each open choice made otherwise, and each repeat with other seeds."""
 
 from typing import NamedTuple
 
+from planning.linkers import TRAINED
 from planning.schema import Config
 from planning.study import Study
 
@@ -18,38 +19,58 @@ CLAIMED = (
 
 
 class Variation(NamedTuple):
-    """What is run again in one variation. All else stays as it is in the study."""
+    """A variation that keeps the study's knowledge base and linkers."""
 
-    label: str
     scorers: list[str]  # those that are fitted again
     settings: Config  # changes to those scorers' settings,
     rules: Config  # to their rule sets,
     recipe: Config  # and to the recipe of adaptation
-    linker_seed: int | None = None  # None unless the variation is a training of the linker
 
 
 class Variations:
-    """The files and the settings of the jobs behind the table `sensitivity`."""
+    """The files and the settings of the jobs behind the tables `sensitivity` and `replication`.
+
+    Attributes:
+        claimed: The scorers that the claims compare.
+        entries: The variations of the scorers or of adaptation, by name.
+        rebuilt: The variations that start again from the dump, each as a study of its own.
+        labels: The printed names of both kinds.
+    """
 
     def __init__(self, study: Study) -> None:
         self._study, self._config = study, study.config["sensitivity"]
-        claimed = [name for name in CLAIMED if name in study.scorers]
-        claimed += study.methods("table3") + study.methods("table4")
+        self.claimed = [name for name in CLAIMED if name in study.scorers]
+        self.claimed += study.methods("table3") + study.methods("table4")
+        choices = self._config["choices"]
+        self.labels = {choice["name"]: choice.get("label", choice["name"]) for choice in choices}
         self.entries = {
             choice["name"]: Variation(
-                choice.get("label", choice["name"]),
-                [name for name in claimed if self._touches(choice, name)],
+                [name for name in self.claimed if self._touches(choice, name)],
                 *(choice.get(key, {}) for key in ("settings", "rules", "recipe")),
             )
-            for choice in self._config["choices"]
+            for choice in choices
+            if "extractor" not in choice
         }
-        trainings = self._config["linker_trainings"]
-        for seed in range(trainings if trainings > 1 else 0):
-            refitted = claimed if seed else []  # seed 0 is the study's own linker
-            self.entries[f"linker_{seed + 1}"] = Variation(
-                f"Linker {seed + 1}", refitted, {}, {}, {}, seed
-            )
-        self.labels = {name: entry.label for name, entry in self.entries.items()}
+        changes = {
+            choice["name"]: {"extractor": choice["extractor"], "crossfit": {}}
+            for choice in choices
+            if "extractor" in choice and choice["extractor"] != study.config["extractor"]
+        }
+        for number in range(1, self._config["linker_trainings"]):
+            changes[f"linker_{number + 1}"] = self._other_seeds(number)
+            self.labels[f"linker_{number + 1}"] = f"Other seeds {number}".removesuffix(" 1")
+        self.rebuilt: dict[str, Study] = {}
+        for name, changed in changes.items() if study.linker in TRAINED else ():
+            changed["crossfit"]["seeds"] = self._config["seeds"]
+            self.rebuilt[name] = study.variation(name, changed)
+
+    def _other_seeds(self, number: int) -> Config:
+        """Seeds for the vectors, topics and linkers that neither the study nor a repeat has."""
+        config = self._study.config
+        drawn = ("word_vectors", "entity_vectors", "lda")
+        changes = {key: {"seed": config[key]["seed"] + number} for key in drawn}
+        first = config["crossfit"]["linker_seed"] + number * config["crossfit"]["folds"]
+        return changes | {"crossfit": {"linker_seed": first}}
 
     def _touches(self, choice: Config, name: str) -> bool:
         scorer = self._study.scorers[name]
@@ -58,7 +79,7 @@ class Variations:
         return bool(changed) and matches and scorer["kind"] == "kbrisk"
 
     def pattern(self) -> str:
-        """A wildcard constraint for their names, of which there may be none."""
+        """A wildcard constraint for the names of `entries`, of which there may be none."""
         return "|".join(self.entries) or "(?!)"
 
     def _tuned(self, linker: str, source: str, variation: str) -> dict[str, str]:
@@ -70,11 +91,9 @@ class Variations:
 
     def scorer_inputs(self, linker: str, source: str, variation: str) -> Config:
         """The input files of `vary_scorers`, by name. The study's tuning is kept."""
-        folder = f"{self._study.work}/{linker}/{source}"
-        if seed := self.entries[variation].linker_seed:
-            folder += f"/relinked/{seed}"
         entry, study = self.entries[variation], self._study
-        files = ["labelled", *(f"test/{target}" for target in study.targets)]
+        folder = f"{study.work}/{linker}/{source}"
+        files = ["labelled", *(f"test/{target}" for target in study.targets_of(linker, source))]
         pairs, *tests = (
             study.pairs_for(f"{folder}/{file}.safetensors", *entry.scorers, rule_set=entry.rules)
             for file in files
@@ -103,40 +122,37 @@ class Variations:
             }
         return methods
 
-    def _adapted(self, name: str) -> list[str]:
-        """A variation's runs of adaptation. It uses no seed that the study's own runs lack."""
-        study, entry = self._study, self.entries[name]
-        seeds = list(study.adaptation_seeds())
-        if entry.recipe:
-            folder, seeds = f"varied/{name}", seeds[: self._config["seeds"]]
-        else:
-            folder, seeds = "adapted", [seed for seed in seeds if seed == entry.linker_seed]
-        return [
-            f"{study.work}/{study.linker}/{source}/{folder}/{percent}-{seed}.safetensors"
+    def _varied(self, name: str) -> dict[str, list[str]]:
+        """A variation's results, by their kind."""
+        study = self._study
+        if name in self.rebuilt:
+            return {"evaluations": self.rebuilt[name].cross_fitted(self.claimed)}
+        entry, folder = self.entries[name], f"{study.work}/{study.linker}"
+        risks = [f"{folder}/{fold}/varied/{name}.safetensors" for fold in study.folds]
+        adapted = [
+            f"{folder}/{source}/varied/{name}/{percent}-{seed}.safetensors"
             for source in study.sources
             for percent in study.config["adaptation"]["percents"]
-            for seed in seeds
+            for seed in study.adaptation_seeds()[: self._config["seeds"]]
         ]
+        return {"risks": risks if entry.scorers else [], "adapted": adapted if entry.recipe else []}
 
     def table(self) -> tuple[Config, Config]:
         """The input files of `sensitivity` by name, and what each variation takes of them."""
-        study, positions = self._study, {}
-        files: dict[str, list[str]] = {"varied_risks": [], "varied_adapted": []}
-
-        def listed(key: str, paths: list[str]) -> list[int]:
-            files[key] += paths
-            return list(range(len(files[key]) - len(paths), len(files[key])))
-
-        for name, entry in self.entries.items():
-            risks = [
-                f"{study.work}/{study.linker}/{source}/varied/{name}.safetensors"
-                for source in study.sources
-                if entry.scorers
-            ]
-            positions[name] = {
-                "risks": listed("varied_risks", risks),
-                "adapted": listed("varied_adapted", self._adapted(name)),
-                "linker_seed": entry.linker_seed,
-            }
+        files: dict[str, list[str]] = {"risks": [], "adapted": [], "evaluations": []}
+        positions: Config = {}
+        for name in (*self.entries, *self.rebuilt):
+            positions[name], varied = {}, self._varied(name)
+            for kind, listed in files.items():
+                first = len(listed)
+                listed += varied.get(kind, [])
+                positions[name][kind] = list(range(first, len(listed)))
+        study = self._study
+        inputs = {f"varied_{kind}": listed for kind, listed in files.items()}
         reduced = study.methods("sensitivity") if "kbrisk_plus" in study.scorers else []
-        return files | {"reduced": study.evaluations(reduced)}, positions
+        inputs["reduced"] = study.cross_fitted(["kbrisk_plus", *reduced] if reduced else [])
+        return inputs, positions
+
+    def repeated(self) -> list[str]:
+        """The evaluation files of the first repeat with other seeds, if there is one."""
+        return self._varied("linker_2")["evaluations"] if "linker_2" in self.rebuilt else []

@@ -18,6 +18,13 @@ properties:
       rule_curve: {$ref: '#/$defs/count'}
       risk_by_linker: {$ref: '#/$defs/count'}
       adaptation: {$ref: '#/$defs/count'}
+  crossfit:
+    type: object
+    additionalProperties: false
+    properties:
+      folds: {type: integer, minimum: 3}
+      seeds: {$ref: '#/$defs/count'}
+      linker_seed: {$ref: '#/$defs/whole'}
   linker_seeds: {$ref: '#/$defs/count'}
   split_seed: {$ref: '#/$defs/whole'}
   folds: {type: integer, minimum: 2}
@@ -174,6 +181,7 @@ properties:
           type: array
           items: {type: object}
         deterministic: {type: boolean}
+        crossfit: {type: boolean}
         seeds: {$ref: '#/$defs/count'}
         table:
           enum: [main, table3, table4, plus_ablation, covariance, sensitivity, cross_validation]
@@ -194,6 +202,8 @@ properties:
             name: {$ref: '#/$defs/name'}
             label: {type: string}
             where: {type: object}
+            extractor:
+              enum: [wikiextractor, builtin]
             settings: {type: object}
             rules: {$ref: '#/$defs/rules'}
             recipe: {$ref: '#/$defs/recipe'}

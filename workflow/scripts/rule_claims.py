@@ -1,5 +1,5 @@
 from kbrisk_job import run
 
-from kbrisk.study.reporting.claims import judge_claims
+from kbrisk.study.reporting.verdicts import judge_claims
 
 run(snakemake, judge_claims)

@@ -23,6 +23,7 @@ class Labels(Record, kind="Labels"):
     gold_links: np.ndarray  # links to the gold entity in the knowledge base
     gold_has_page: np.ndarray
     row: np.ndarray  # the mentions that have candidates, as in the workload
+    source_split: np.ndarray | None = None  # of a fold: `split` in the source that it copies
 
     @property
     def test_rows(self) -> np.ndarray:

@@ -6,13 +6,16 @@ from pathlib import Path
 import numpy as np
 
 from kbrisk.auroc import auroc
+from kbrisk.documents import VALIDATION
 from kbrisk.io.store import load_state
 from kbrisk.links.predictions import Predictions
 from kbrisk.risk.needs import NOT_RUN
 from kbrisk.study.evaluation import curves
 from kbrisk.study.evaluation.bootstrap import auroc_draws, document_weights
-from kbrisk.study.evaluation.outcome import REVIEWED, Outcome, save_outcomes
+from kbrisk.study.evaluation.outcome import ALL, REVIEWED, SUBSETS, Outcome, save_outcomes
 from kbrisk.study.labels import Labels
+
+_EVERY_LINK = slice(None)
 
 
 def outcome(
@@ -26,9 +29,14 @@ def outcome(
     method: str,
     target: str,
     learned_from: str = "",
+    counted: np.ndarray | slice = _EVERY_LINK,
 ) -> Outcome:
-    """Judge the risks, (seeds, links), of the slots that a linker chose in a test split."""
-    gold = labels.gold_slot[labels.test_rows]
+    """Judge the risks, (seeds, links), of the slots that a linker chose in a test split.
+
+    `counted` is a mask of the links to judge.
+    """
+    rows, risks, slots = labels.test_rows[counted], risks[:, counted], slots[counted]
+    gold = labels.gold_slot[rows]
     wrong = slots != gold
     reachable = gold >= 0
     reachable_aurocs = [auroc(wrong[reachable], risk[reachable]) for risk in risks]
@@ -51,7 +59,7 @@ def outcome(
         errors_gold_missing=int((~reachable).sum()),
         auroc=np.array([auroc(wrong, risk) for risk in risks]),
         auroc_gold_in_candidates=float(np.mean(reachable_aurocs)),
-        draws=auroc_draws(risks, wrong, doc[labels.test_rows], weights),
+        draws=auroc_draws(risks, wrong, doc[rows], weights),
         roc=np.mean([curves.roc(wrong, risk) for risk in risks], 0),
         selective_risk=np.interp(curves.GRID * len(error_rates), links_kept, error_rates),
         aurc=float(error_rates.mean()),
@@ -70,6 +78,16 @@ def _noted(judged: Outcome, note: str) -> Outcome:
     return replace(judged, note=note, **blank)
 
 
+def _subsets(labels: Labels, candidates: np.ndarray) -> dict[str, np.ndarray]:
+    """A mask of the test links for each of SUBSETS. `candidates` is (links, slots)."""
+    rows = labels.test_rows
+    masks = [labels.gold_slot[rows] >= 0, (candidates >= 0).sum(1) > 1]
+    if labels.source_split is not None:
+        validated = labels.source_split[rows] == VALIDATION
+        masks += [validated, ~validated]
+    return dict(zip(SUBSETS, masks, strict=False))
+
+
 def evaluate(
     risks: Path,
     predictions: list[Path],
@@ -80,17 +98,26 @@ def evaluate(
     method: str,
     draws: int,
     out: Path,
+    subsets: bool = False,
 ) -> None:
-    """Store a method's outcome on each target. `predictions` and `labels` have a file for each."""
+    """Store a method's outcome on each target and, with `subsets`, on parts of it.
+
+    `predictions` and `labels` have a file for each target.
+    """
     stored = load_state(risks, "risks")
-    risks_by_target, learned_from = stored["risks"], stored.get("learned_from", "")
     outcomes = []
     for target, predictions_path, labels_path in zip(targets, predictions, labels, strict=True):
         output = Predictions.load(predictions_path)
         gold = Labels.load(labels_path)
-        slots = output.slot[np.isin(output.row, gold.test_rows)]
+        tested = np.isin(output.row, gold.test_rows)
         names = {"linker": linker, "source": source, "method": method, "target": target}
-        names["learned_from"] = learned_from
-        judged = outcome(risks_by_target[target], slots, gold, draws, **names)
-        outcomes.append(_noted(judged, stored.get("notes", {}).get(target, "")))
+        names["learned_from"] = stored["learned_from"]
+        parts: dict[str, np.ndarray | slice] = {ALL: _EVERY_LINK}
+        if subsets:
+            parts |= _subsets(gold, output.candidates[tested])
+        for among, counted in parts.items():
+            judged = outcome(
+                stored["risks"][target], output.slot[tested], gold, draws, counted=counted, **names
+            )
+            outcomes.append(_noted(replace(judged, among=among), stored["notes"][target]))
     save_outcomes(outcomes, out)

@@ -29,19 +29,10 @@ def half_width(values: np.ndarray) -> float:
     return float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
 
 
-def t_test(ours: np.ndarray, theirs: np.ndarray) -> float:
-    """The two-sided p-value of a difference between two methods' results, each (seeds,).
-
-    The test is paired over the seeds that both have, or one-sample if `theirs` is a single run.
-    Differences that do not vary give NaN.
-    """
+def t_test(differences: np.ndarray) -> float:
+    """The paired t-test's two-sided p-value, from the runs' differences. NaN if none vary."""
     from scipy import stats
 
-    if len(theirs) == 1:
-        differences = ours - theirs[0]
-    else:
-        seeds = min(len(ours), len(theirs))
-        differences = ours[:seeds] - theirs[:seeds]
     if not spread(differences) > 1e-12:
         return np.nan
     return float(stats.ttest_1samp(differences, 0).pvalue)

@@ -1,29 +1,22 @@
-"""The paper's claims, each judged by the bootstrap over documents.
-
-A claim says that some differences are all positive. It holds if every interval is above zero, and
-fails if any is below. The intervals share a 5% error rate, by Bonferroni's correction.
+"""The paper's claims, and our further questions, as differences that should all be positive.
 
 A claim's scope is "paper" if the paper makes it, "ours" if we added it, and "untestable" if the
 paper makes it of data that the study lacks.
 """
 
-import csv
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from kbrisk.documents import TEST
-from kbrisk.io.csv_output import write_table
-from kbrisk.study.evaluation.outcome import Outcome, load_outcomes
-from kbrisk.study.evaluation.significance import interval
+from kbrisk.study.evaluation.estimates import Estimate, Measured, average, estimate, over_sources
+from kbrisk.study.evaluation.f1 import f1_draws, right
+from kbrisk.study.evaluation.outcome import Outcome, aurocs, by_cell
 from kbrisk.study.labels import Labels
 from kbrisk.study.reporting import paper_figures
 from kbrisk.study.reporting.adaptation_tables import AdaptedRuns
 
-STUDY = "study"  # the variation that changes nothing
 BASELINES = {
     "baseline": "the model's own confidence (raw softmax)",
     "temperature": "the model's own confidence (temperature-scaled)",
@@ -33,12 +26,11 @@ BASELINES = {
     "learnrisk": "LearnRisk",
 }
 _OUR_BASELINES = ("temperature", "confidnet_calibrated")
-# Each claim about one step of the ablations, with its better and its worse method.
-_STEPS = [
-    ("The knowledge-based metrics beat string metrics in LearnRisk", "plain", "learnrisk"),
+# Each claim about one step of the ablations, with its better and its worse method. The step from
+# VaR to CVaR is none, since it lowers the mean AUROC in the paper's own Table 3.
+STEPS = [
     ("Entity attention raises AUROC", "with_attention", "plain"),
     ("The multivariate normal raises AUROC", "with_normal", "with_variances"),
-    ("CVaR beats VaR", "with_cvar", "with_normal"),
     ("The aggregate loss beats the pair loss", "with_aggregate", "with_cvar"),
     ("Both losses beat the aggregate loss", "kbrisk", "with_aggregate"),
     ("Classifier representations raise AUROC", "emb_rep", "emb"),
@@ -49,10 +41,10 @@ _IN_THE_PAPER = {"with_variances": "with_attention"}
 
 
 class Difference(NamedTuple):
-    """A quantity that a claim says is positive: ours, its bootstrap draws, and the paper's."""
+    """A quantity that a claim says is positive, on one source or on average."""
 
-    measured: float
-    draws: np.ndarray
+    source: str
+    ours: Estimate
     paper: float = np.nan
 
 
@@ -66,81 +58,84 @@ class Claim(NamedTuple):
 
 
 def _mean(differences: list[Difference]) -> list[Difference]:
-    """The differences' mean as a list of one, or an empty list if there are none."""
+    """The sources' mean as a list of one, or an empty list if there are none."""
     if not differences:
         return []
-    measured, draws, paper = zip(*differences, strict=True)
-    return [Difference(float(np.mean(measured)), np.mean(draws, axis=0), float(np.mean(paper)))]
+    _, ours, paper = zip(*differences, strict=True)
+    return [Difference("", over_sources(ours), float(np.mean(paper)))]
 
 
-def verdict(intervals: list[tuple[float, float]]) -> str:
-    """Judge a claim by the intervals of its differences: holds, fails or inconclusive."""
-    if any(high < 0 for _, high in intervals):
-        return "fails"
-    return "holds" if all(low > 0 for low, _ in intervals) else "inconclusive"
-
-
-def auroc_claims(outcomes: list[Outcome]) -> Iterator[Claim]:
-    """The claims about ranking errors. One whose methods are absent has no differences."""
-    defined = {(o.source, o.target, o.method): o for o in outcomes if np.isfinite(o.auroc).all()}
-
-    def lead(better: str, worse: str, in_distribution: bool) -> list[Difference]:
-        """One method's AUROC less the other's, on every source and target that has both."""
-        paper = paper_figures.AUROC if outcomes[0].linker == "dca" else {}
-        differences = []
-        for (source, target, method), ours in defined.items():
-            if method != better or (source == target) != in_distribution:
-                continue
-            if theirs := defined.get((source, target, worse)):
-                measured = ours.auroc.mean() - theirs.auroc.mean()
-                paper_ours = paper.get((source, target, better), np.nan)
-                paper_theirs = paper.get((source, target, _IN_THE_PAPER.get(worse, worse)), np.nan)
-                differences.append(
-                    Difference(measured, ours.draws - theirs.draws, paper_ours - paper_theirs)
-                )
-        return differences
-
-    def claim(text: str, better: str, worse: str, differences: list[Difference]) -> Claim:
-        return Claim(
-            text, "ours" if worse in _OUR_BASELINES else "paper", {better, worse}, differences
+def leads(outcomes: list[Outcome], better: str, worse: str, shifted: bool) -> list[Difference]:
+    """One method's AUROC less another's, for each source: on itself, or on its other targets."""
+    cells = by_cell(outcomes)
+    by_source: dict[str, list[tuple[Measured, float]]] = {}
+    for cell, folds in cells.items():
+        theirs = cells.get(cell._replace(method=worse))
+        if cell.method != better or (cell.source != cell.target) != shifted or not theirs:
+            continue
+        printed = paper_figures.AUROC if cell.linker == "dca" else {}
+        paper_better, paper_worse = (
+            printed.get((cell.source, cell.target, method), np.nan)
+            for method in (better, _IN_THE_PAPER.get(worse, worse))
         )
+        lead = aurocs(folds).less(aurocs(theirs))
+        if np.isfinite(lead.means).any():
+            by_source.setdefault(cell.source, []).append((lead, paper_better - paper_worse))
+    differences = []
+    for source, of_targets in by_source.items():
+        ours, paper = zip(*of_targets, strict=True)
+        differences.append(Difference(source, estimate(average(ours), source), np.mean(paper)))
+    return [difference for difference in differences if np.isfinite(difference.ours.value)]
 
-    for baseline, name in BASELINES.items():
-        text = f"KBRisk beats {name} on every source"
-        yield claim(text, "kbrisk", baseline, lead("kbrisk", baseline, in_distribution=True))
-    for baseline, name in BASELINES.items():
-        text = f"KBRisk beats {name} out of distribution, on average"
-        yield claim(
-            text, "kbrisk", baseline, _mean(lead("kbrisk", baseline, in_distribution=False))
-        )
-    text = "LearnRisk beats the raw softmax on every source"
-    yield claim(text, "learnrisk", "baseline", lead("learnrisk", "baseline", in_distribution=True))
-    for text, better, worse in _STEPS:
-        step = _mean(lead(better, worse, in_distribution=True))
-        yield claim(f"{text}, on average", better, worse, step)
+
+def auroc_claims(outcomes: list[Outcome]) -> list[Claim]:
+    """The claims about ranking errors, of which the outcomes have both methods."""
+    claims = []
+    for shifted, where in ((False, "on every source"), (True, "out of distribution, on average")):
+        for baseline, name in BASELINES.items():
+            scope = "ours" if baseline in _OUR_BASELINES else "paper"
+            lead = leads(outcomes, "kbrisk", baseline, shifted)
+            text = f"KBRisk beats {name} {where}"
+            claims.append(
+                Claim(text, scope, {"kbrisk", baseline}, _mean(lead) if shifted else lead)
+            )
+    for text, better, worse in STEPS:
+        step = _mean(leads(outcomes, better, worse, shifted=False))
+        claims.append(Claim(f"{text}, on average", "paper", {better, worse}, step))
+    return [claim for claim in claims if claim.differences]
+
+
+def _gain(runs: AdaptedRuns, source: str, target: str, recipe: str) -> Measured:
+    """The change in F1 with each seed's linkers, as a mean over their training sizes."""
+    gold, weights = runs.gold[target], runs.weights[target]
+
+    def share_right(*how: str) -> np.ndarray:
+        by_size = runs.slots[source, target, how[0], how[1]].values()
+        return np.mean([[right(slots, gold) for slots in seeds] for seeds in by_size], axis=0)
+
+    by_seed = share_right(recipe, "risk") - share_right("before", "none")
+    every_document_once = np.ones((len(weights), 1))
+    means = np.array([f1_draws(gained, gold, every_document_once) for gained in by_seed])
+    draws = np.array([f1_draws(gained, gold, weights) for gained in by_seed])
+    return Measured(list(means), means[:, 0], draws)
 
 
 def adaptation_claims(runs: AdaptedRuns) -> Iterator[Claim]:
-    """The claims about adaptation. Without runs, they have no differences."""
-
-    def change(recipe: str, selection: str, cells: list[tuple[str, str]]) -> list[Difference]:
-        return _mean([Difference(*runs.change((*cell, recipe, selection))) for cell in cells])
-
+    """The claims about adaptation, if there are runs."""
     cells = list(dict.fromkeys(key[:2] for key in runs.slots))
-    within = [(source, target) for source, target in cells if source == target]
-    shifted = [(source, target) for source, target in cells if source != target]
     for recipe, name, scope in (
         ("paper", "Adaptation", "paper"),
         ("tuned", "Adaptation tuned on validation", "ours"),
     ):
-        for where, among in (("in", within), ("out of", shifted)):
-            text = f"{name} raises F1 {where} distribution, on average"
-            yield Claim(text, scope, set(), change(recipe, "risk", among))
-    for control, name in (("random", "random"), ("margin", "lowest-margin")):
-        both = zip(change("paper", "risk", cells), change("paper", control, cells), strict=True)
-        lead = [Difference(a.measured - b.measured, a.draws - b.draws) for a, b in both]
-        text = f"Adapting on the riskiest mentions beats adapting on {name} ones, on average"
-        yield Claim(text, "ours", set(), lead)
+        for where, shifted in (("in", False), ("out of", True)):
+            gains: dict[str, list[Measured]] = {}
+            for source, target in cells:
+                if (source != target) == shifted:
+                    gains.setdefault(source, []).append(_gain(runs, source, target, recipe))
+            by_source = [Difference(s, estimate(average(own), s)) for s, own in gains.items()]
+            if by_source:
+                text = f"{name} raises F1 {where} distribution, on average"
+                yield Claim(text, scope, set(), _mean(by_source))
 
 
 def _coverage(name: str, gold: Labels, weights: np.ndarray) -> Difference:
@@ -155,78 +150,16 @@ def _coverage(name: str, gold: Labels, weights: np.ndarray) -> Difference:
     total = np.bincount(doc, 1 / times[entity], len(weights))
     paper = paper_figures.COVERAGE.get(("test", name), np.nan)
     share, draws = hits.sum() / total.sum(), (hits @ weights) / (total @ weights)
-    return Difference(share - 0.9, draws - 0.9, paper - 0.9)
+    return Difference(name, Estimate(share - 0.9, draws - 0.9, np.zeros(0)), paper - 0.9)
 
 
 def study_claims(outcomes: list[Outcome], runs: AdaptedRuns, whole_wikipedia: bool) -> list[Claim]:
     """Every claim that the study has data for."""
-    sources = dict.fromkeys(outcome.source for outcome in outcomes)
+    sources = dict.fromkeys(cell.source for cell in by_cell(outcomes))
     coverage = Claim(
         "The knowledge base covers over 90% of every source's test entities",
         "paper" if whole_wikipedia else "untestable",
         set(),
         [_coverage(name, runs.gold[name], runs.weights[name]) for name in sources],
     )
-    claims = [*auroc_claims(outcomes), *adaptation_claims(runs), coverage]
-    return [claim for claim in claims if claim.differences]
-
-
-def shared_alpha(claims: list[Claim]) -> float:
-    """The error rate of each interval, such that all of them together have 5%."""
-    return 0.05 / sum(len(claim.differences) for claim in claims)
-
-
-def judge(claim: Claim, alpha: float) -> dict[str, Any]:
-    """A claim's row. `paper`, `measured`, `low` and `high` describe its smallest difference."""
-    differences = claim.differences
-    intervals = [interval(difference.draws, alpha) for difference in differences]
-    weakest = int(np.argmin([difference.measured for difference in differences]))
-    low, high = intervals[weakest]
-    return {
-        "claim": claim.text,
-        "paper": np.min([difference.paper for difference in differences]),
-        "measured": differences[weakest].measured,
-        "verdict": verdict(intervals),
-        "low": low,
-        "high": high,
-        "differences": len(differences),
-        "scope": claim.scope,
-    }
-
-
-def _varied_verdicts(sensitivity: Sequence[Path]) -> dict[str, set[str]]:
-    """By claim, the verdicts that it gets in the variations of the study."""
-    verdicts = defaultdict(set)
-    for path in sensitivity:
-        with path.open(encoding="utf-8", newline="") as file:
-            for row in csv.DictReader(file):
-                if row["variation"] != STUDY:
-                    verdicts[row["claim"]].add(row["verdict"])
-    return verdicts
-
-
-def judge_claims(
-    evaluations: list[Path],
-    adapted: list[Path],
-    labels: list[Path],
-    targets: list[str],
-    draws: int,
-    study: str,
-    out: Path,
-    sensitivity: Sequence[Path] = (),
-    whole_wikipedia: bool = False,
-) -> None:
-    """Write a verdict on each claim that the study has data for.
-
-    `targets` names the data set of each file of `labels`. `sensitivity` holds that table, or
-    nothing. `robust` says whether all its variations give the same verdict, and is empty for a
-    claim that none of them touches.
-    """
-    runs = AdaptedRuns(adapted, labels, targets, draws)
-    claims = study_claims(load_outcomes(evaluations), runs, whole_wikipedia)
-    rows = [judge(claim, shared_alpha(claims)) for claim in claims]
-    varied = _varied_verdicts(sensitivity)
-    for row in rows:
-        verdicts = varied.get(row["claim"])
-        row["robust"] = str(verdicts == {row["verdict"]}).lower() if verdicts else ""
-    write_table(rows, study, out)
+    return [*auroc_claims(outcomes), *adaptation_claims(runs), coverage]

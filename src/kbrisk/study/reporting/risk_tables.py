@@ -7,12 +7,23 @@ import numpy as np
 
 from kbrisk.io.csv_output import write_table
 from kbrisk.study.evaluation.curves import GRID
-from kbrisk.study.evaluation.outcome import REVIEWED, Outcome, load_outcomes
+from kbrisk.study.evaluation.estimates import estimate
+from kbrisk.study.evaluation.outcome import (
+    ALL,
+    REVIEWED,
+    SUBSETS,
+    Cell,
+    Outcome,
+    aurocs,
+    by_cell,
+    data_set,
+    load_outcomes,
+)
 from kbrisk.study.evaluation.significance import interval, spread, t_test
 from kbrisk.study.reporting import paper_figures
 
 Row = dict[str, Any]
-_CELL = ("linker", "source", "target", "method")
+_CELL = Cell._fields
 _COLUMNS = (
     *_CELL,
     "auroc",
@@ -28,6 +39,9 @@ _COLUMNS = (
     "paper_auroc",
     "note",
     "labels",
+    "difference",
+    "auroc_low",
+    "auroc_high",
 )
 
 
@@ -36,54 +50,76 @@ def _cell(outcome: Outcome) -> Row:
     return {name: getattr(outcome, name) for name in _CELL}
 
 
-def _note(outcome: Outcome) -> str:
-    """Why the outcome has no AUROC, if it has none, or else what to know about it."""
-    if 0 < outcome.errors < outcome.mentions:
-        return outcome.note
-    if not outcome.mentions:
+def _note(folds: list[Outcome]) -> str:
+    """Why a cell has no AUROC, if it has none, or else what to know about it."""
+    ranked = [fold for fold in folds if 0 < fold.errors < fold.mentions]
+    if ranked:
+        lacking = len(folds) - len(ranked)
+        return ranked[0].note or (f"folds without an AUROC: {lacking}" if lacking else "")
+    if not folds[0].mentions:
         return "no AUROC: no mention has a candidate"
-    return f"no AUROC: {'every' if outcome.errors else 'no'} prediction is wrong"
+    return f"no AUROC: {'every' if folds[0].errors else 'no'} prediction is wrong"
+
+
+def _counts(folds: list[Outcome]) -> Row:
+    """The mentions and errors. Where all folds' linkers meet the same mentions, their mean."""
+    times = len(folds) / len({fold.target for fold in folds})
+    names = ("mentions", "errors", "errors_gold_missing")
+    return {name: round(sum(getattr(fold, name) for fold in folds) / times) for name in names}
 
 
 def auroc_rows(outcomes: list[Outcome], reference: str = "kbrisk") -> list[Row]:
-    """A row for each outcome, compared with the reference method's on the same cell."""
-    references = {(o.linker, o.source, o.target): o for o in outcomes if o.method == reference}
-    rows = []
-    for outcome in outcomes:
+    """A row for each cell, compared with the reference method's on the same source and target."""
+    cells, rows = by_cell(outcomes), []
+    for cell, folds in cells.items():
+        auroc = estimate(aurocs(folds), cell.source)
+        reachable = [a for fold in folds if np.isfinite(a := fold.auroc_gold_in_candidates)]
         row: Row = {
             **dict.fromkeys(_COLUMNS),
-            **_cell(outcome),
-            "auroc": outcome.auroc.mean(),
-            "auroc_std": spread(outcome.auroc),
-            "seeds": len(outcome.auroc),
-            "mentions": outcome.mentions,
-            "errors": outcome.errors,
-            "errors_gold_missing": outcome.errors_gold_missing,
-            "auroc_gold_in_candidates": outcome.auroc_gold_in_candidates,
-            "note": _note(outcome),
-            "labels": outcome.learned_from,
+            **cell._asdict(),
+            **_counts(folds),
+            "auroc": auroc.value,
+            "auroc_std": spread(auroc.runs),
+            "seeds": sum(len(fold.auroc) for fold in folds),
+            "auroc_gold_in_candidates": np.mean(reachable or np.nan),
+            "note": _note(folds),
+            "labels": folds[0].learned_from,
         }
-        ours = references.get((outcome.linker, outcome.source, outcome.target), outcome)
-        if ours is not outcome:
-            row["p_value"] = t_test(ours.auroc, outcome.auroc)
-            row["diff_low"], row["diff_high"] = interval(ours.draws - outcome.draws)
-        if outcome.linker == "dca":
-            key = outcome.source, outcome.target, outcome.method
-            row["paper_auroc"] = paper_figures.AUROC.get(key)
+        row["auroc_low"], row["auroc_high"] = interval(auroc.draws)
+        if (ours := cells.get(cell._replace(method=reference), folds)) is not folds:
+            lead = estimate(aurocs(ours).less(aurocs(folds)), cell.source)
+            row["difference"], row["p_value"] = lead.value, t_test(lead.runs)
+            row["diff_low"], row["diff_high"] = interval(lead.draws)
+        if cell.linker == "dca":
+            row["paper_auroc"] = paper_figures.AUROC.get((cell.source, cell.target, cell.method))
         rows.append(row)
     return rows
 
 
-def _by_cell(outcomes: list[Outcome]) -> list[Outcome]:
+def _by_target(outcomes: list[Outcome]) -> list[Outcome]:
     """Bring together the methods of each source and target, keeping their order."""
-    cells = list(dict.fromkeys((o.source, o.target) for o in outcomes))
-    return sorted(outcomes, key=lambda o: cells.index((o.source, o.target)))
+
+    def pair(outcome: Outcome) -> tuple[str, str]:
+        return data_set(outcome.source), data_set(outcome.target)
+
+    pairs = list(dict.fromkeys(map(pair, outcomes)))
+    return sorted(outcomes, key=lambda outcome: pairs.index(pair(outcome)))
 
 
 def table2(evaluations: list[Path], study: str, out: Path) -> None:
     """Write Table 2: each method's AUROC on the targets that it was not fitted on."""
-    outcomes = [o for o in _by_cell(load_outcomes(evaluations)) if o.source != o.target]
+    outcomes = [o for o in _by_target(load_outcomes(evaluations)) if o.source != o.target]
     write_table(auroc_rows(outcomes), study, out, _COLUMNS)
+
+
+def crossfit(evaluations: list[Path], study: str, out: Path, subsets: Path) -> None:
+    """Write the AUROC over all folds for every source and target, and for parts of each source."""
+    write_table(auroc_rows(_by_target(load_outcomes(evaluations))), study, out, _COLUMNS)
+    rows = []
+    for among in (ALL, *SUBSETS):
+        outcomes = [o for o in load_outcomes(evaluations, among) if o.source == o.target]
+        rows += [row | {"among": among} for row in auroc_rows(outcomes)]
+    write_table(rows, study, subsets, ("among", *(c for c in _COLUMNS if c != "paper_auroc")))
 
 
 def _curves(outcomes: list[Outcome]) -> list[Row]:
@@ -125,7 +161,7 @@ def risk_by_linker(evaluations: list[Path], study: str, out: Path) -> None:
 
 def selective(evaluations: list[Path], study: str, table: Path, curves: Path) -> None:
     """Write the errors caught by reviewing the riskiest links, and the risk-coverage curves."""
-    outcomes = _by_cell(load_outcomes(evaluations))
+    outcomes = _by_target(load_outcomes(evaluations))
     rows = []
     for outcome in outcomes:
         row = _cell(outcome)

@@ -1,4 +1,4 @@
-"""What becomes of each claim when an open choice is made otherwise, or the linker is retrained."""
+"""What becomes of the results when an open choice is made otherwise, or all is trained anew."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,13 +8,15 @@ from kbrisk.io.csv_output import write_table
 from kbrisk.io.store import load_state
 from kbrisk.progress import progress
 from kbrisk.study.evaluation import risks
-from kbrisk.study.evaluation.outcome import Outcome, load_outcomes
+from kbrisk.study.evaluation.estimates import estimate
+from kbrisk.study.evaluation.outcome import Cell, Outcome, aurocs, by_cell, load_outcomes
 from kbrisk.study.labels import Labels
 from kbrisk.study.reporting import claims
 from kbrisk.study.reporting.adaptation_tables import AdaptedRuns
+from kbrisk.study.reporting.risk_tables import auroc_rows
+from kbrisk.study.reporting.verdicts import ALPHA, STUDY, error_rates, judge
 
-_COLUMNS = ("claim", "scope", "variation", "measured", "verdict", "low", "high")
-_ALPHA = 0.05  # of the comparisons with kbrisk_plus, which are not among the claims
+_COLUMNS = ("claim", "scope", "variation", "measured", "verdict", "low", "high", "smallest")
 
 
 def _outcomes(path: Path, linker: str, gold: dict[str, Labels], draws: int) -> Iterator[Outcome]:
@@ -26,28 +28,25 @@ def _outcomes(path: Path, linker: str, gold: dict[str, Labels], draws: int) -> I
         yield risks.outcome(by_seed, state["slots"][target], gold[target], draws, **cell)
 
 
-def _varied_claims(
-    kept: list[Outcome], refitted: list[Outcome], runs: AdaptedRuns
-) -> list[claims.Claim]:
-    """The claims that rest on something that was run again. `kept` stands in for the rest."""
+def _refitted_claims(kept: list[Outcome], refitted: list[Outcome]) -> list[claims.Claim]:
+    """The claims that rest on a scorer that was fitted again. `kept` stands in for the others."""
     methods = {outcome.method for outcome in refitted}
     outcomes = [*refitted, *(outcome for outcome in kept if outcome.method not in methods)]
-    touched = [claim for claim in claims.auroc_claims(outcomes) if claim.methods & methods]
-    return [claim for claim in (*touched, *claims.adaptation_claims(runs)) if claim.differences]
+    return [claim for claim in claims.auroc_claims(outcomes) if claim.methods & methods]
 
 
-def _reduced_rows(full: list[Outcome], reduced: list[Outcome]) -> Iterator[dict[str, Any]]:
+def _reduced_rows(outcomes: list[Outcome]) -> Iterator[dict[str, Any]]:
     """In distribution, the lead of kbrisk_plus over each of its forms with fewer inputs."""
-    references = {o.source: o for o in full if o.method == "kbrisk_plus" and o.source == o.target}
-    for outcome in reduced:
-        if (plus := references.get(outcome.source)) and outcome.target == outcome.source:
-            auroc = outcome.auroc.mean()
-            lead = claims.Difference(plus.auroc.mean() - auroc, plus.draws - outcome.draws)
-            text = f"KBRisk+ gains from the inputs that are left out, on {outcome.source}"
-            yield claims.judge(claims.Claim(text, "ours", set(), [lead]), _ALPHA) | {
-                "variation": outcome.method,
-                "source": outcome.source,
-                "auroc": auroc,
+    cells = by_cell(outcomes)
+    for cell, folds in cells.items():
+        plus = cells[cell._replace(method="kbrisk_plus")]
+        if plus is folds:
+            continue
+        for lead in claims.leads(plus + folds, "kbrisk_plus", cell.method, shifted=False):
+            text = f"KBRisk+ gains from the inputs that are left out, on {cell.source}"
+            yield judge(claims.Claim(text, "ours", set(), [lead]), ALPHA) | {
+                "variation": cell.method,
+                "auroc": estimate(aurocs(folds), cell.source).value,
             }
 
 
@@ -57,10 +56,13 @@ def sensitivity(
     adapted: list[Path],
     varied_risks: list[Path],
     varied_adapted: list[Path],
-    variations: dict[str, dict[str, Any]],
+    varied_evaluations: list[Path],
+    variations: dict[str, dict[str, list[int]]],
     reduced: list[Path],
     labels: list[Path],
     targets: list[str],
+    fold_labels: list[Path],
+    folds: list[str],
     whole_wikipedia: bool,
     draws: int,
     study: str,
@@ -69,29 +71,50 @@ def sensitivity(
     """Write each claim's verdict in the study, and in every variation that touches it.
 
     `evaluations` and `adapted` are the study's. Each of `variations` gives the positions of its
-    files in `varied_risks` and `varied_adapted`, as `risks` and `adapted`. Its `linker_seed` is
-    None, unless it is a training of the linker; 0 is the study's own. `reduced` holds the
-    evaluations of kbrisk_plus with fewer inputs, whose rows come last, and alone have a `source`
-    and an `auroc`.
+    files in the three `varied_` lists, as `risks`, `adapted` and `evaluations`. Only a variation
+    that has its own linkers has the last. `reduced` holds the evaluations of kbrisk_plus and of
+    its forms with fewer inputs. Their rows come last, and alone have a `source` and an `auroc`.
     """
     outcomes, runs = load_outcomes(evaluations), AdaptedRuns(adapted, labels, targets, draws)
-    judged = {claims.STUDY: claims.study_claims(outcomes, runs, whole_wikipedia)}
+    gold = runs.gold | dict(zip(folds, map(Labels.load, fold_labels), strict=True))
+    judged = {STUDY: claims.study_claims(outcomes, runs, whole_wikipedia)}
     # Wider or narrower intervals would change verdicts by themselves.
-    alpha = claims.shared_alpha(judged[claims.STUDY])
-    for name, variation in progress(variations.items(), "variations"):
-        refitted = list(outcomes) if variation["linker_seed"] == 0 else []
-        for index in variation["risks"]:
-            refitted += _outcomes(varied_risks[index], outcomes[0].linker, runs.gold, draws)
-        files = [varied_adapted[index] for index in variation["adapted"]]
-        # Another linker makes other errors, so none of the study's outcomes can stand in.
-        kept = outcomes if variation["linker_seed"] is None else []
-        judged[name] = _varied_claims(kept, refitted, runs.of(files))
+    alpha = error_rates(judged[STUDY])
+    for name, own in progress(variations.items(), "variations"):
+        refitted: list[Outcome] = []
+        for index in own["risks"]:
+            refitted += _outcomes(varied_risks[index], outcomes[0].linker, gold, draws)
+        judged[name] = [
+            *_refitted_claims(outcomes, refitted),
+            *claims.auroc_claims(
+                load_outcomes([varied_evaluations[n] for n in own["evaluations"]])
+            ),
+            *claims.adaptation_claims(runs.of([varied_adapted[n] for n in own["adapted"]])),
+        ]
 
     rows = [
-        claims.judge(claim, alpha) | {"variation": name}
+        judge(claim, alpha[claim.scope]) | {"variation": name, "source": ""}
         for name, varied in judged.items()
         for claim in varied
     ]
-    rows += _reduced_rows(outcomes, load_outcomes(reduced))
-    columns = (*_COLUMNS, "source", "auroc")
-    write_table([{name: row.get(name) for name in columns} for row in rows], study, out)
+    rows += _reduced_rows(load_outcomes(reduced))
+    write_table(rows, study, out, (*_COLUMNS, "source", "auroc"))
+
+
+def replication(evaluations: list[Path], repeats: list[Path], study: str, out: Path) -> None:
+    """Write the cross-fitted means of a run with other seeds beside the study's intervals."""
+
+    def rows_of(files: list[Path]) -> dict[Cell, dict[str, Any]]:
+        rows = auroc_rows(load_outcomes(files))
+        return {Cell(*(row[name] for name in Cell._fields)): row for row in rows}
+
+    first, rows = rows_of(evaluations), []
+    for cell, again in rows_of(repeats).items():
+        for quantity, limits in (("auroc", "auroc"), ("difference", "diff")):
+            if again[quantity] is not None:
+                low, high = first[cell][f"{limits}_low"], first[cell][f"{limits}_high"]
+                row = {"quantity": quantity, "value": first[cell][quantity], "low": low}
+                row |= {"high": high, "repeated": again[quantity]}
+                row["inside"] = str(low <= again[quantity] <= high).lower()
+                rows.append(cell._asdict() | row)
+    write_table(rows, study, out)

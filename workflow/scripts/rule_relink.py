@@ -1,5 +1,0 @@
-from kbrisk_job import run
-
-from kbrisk.study.experiments.relinking import relink
-
-run(snakemake, relink)
