@@ -26,6 +26,7 @@ wildcard_constraints:
 
 # These variations have their own knowledge base and linkers, so each gets a copy of those rules.
 for variation_name, rebuilt in variations.rebuilt.items():
+    rule_prefix = f"{variation_name}_"
 
     module:
         name: variation_name
@@ -34,7 +35,7 @@ for variation_name, rebuilt in variations.rebuilt.items():
         config:
             {"study": rebuilt}
 
-    use rule * from variation_name as variation_name_*
+    use rule * from variation_name as rule_prefix*
 
 
 rule claims:

@@ -6,12 +6,13 @@ from sklearn import metrics
 from kbrisk.auroc import auroc
 from kbrisk.study.evaluation import curves, relatedness
 from kbrisk.study.evaluation.bootstrap import auroc_draws, document_weights
+from kbrisk.study.evaluation.estimates import Measured
 from kbrisk.study.evaluation.f1 import f1, f1_draws, right
 from kbrisk.study.evaluation.risks import outcome
 from kbrisk.study.evaluation.significance import half_width, interval, t_test
 from kbrisk.study.labels import Labels
-from kbrisk.study.reporting.claims import verdict
 from kbrisk.study.reporting.risk_tables import auroc_rows
+from kbrisk.study.reporting.verdicts import verdict
 
 
 @pytest.fixture(params=range(3))
@@ -63,20 +64,25 @@ def test_selective_curves_match_brute_force(sample):
     ) == pytest.approx(0.1)
 
 
+def paired(ours, theirs):
+    one, other = (Measured([runs], np.zeros(1), np.zeros((1, 1))) for runs in (ours, theirs))
+    return t_test(one.less(other).runs[0])
+
+
 def test_t_tests_match_the_closed_form_for_three_seeds():
     """With two degrees of freedom, P(|T| < t) is t / sqrt(2 + t^2)."""
     ours = np.array([2.0, 4.0, 6.0])
     # The differences 1, 2, 3 give t^2 = 12. A seed that only one method has is left out.
-    assert t_test(ours, np.array([1, 2, 3, 99])) == pytest.approx(1 - np.sqrt(12 / 14))
+    assert paired(ours, np.array([1, 2, 3, 99])) == pytest.approx(1 - np.sqrt(12 / 14))
     # Against a single run they are 1, 3, 5, and t^2 = 6.75.
-    assert t_test(ours, np.array([1])) == pytest.approx(1 - np.sqrt(6.75 / 8.75))
+    assert paired(ours, np.array([1])) == pytest.approx(1 - np.sqrt(6.75 / 8.75))
     critical = np.sqrt(2 * 0.95**2 / (1 - 0.95**2))
     assert half_width(ours) == pytest.approx(critical * 2 / np.sqrt(3))
 
 
 def test_results_that_do_not_vary_have_no_p_value():
     ours = np.array([0.7, 0.8, 0.9])
-    assert np.isnan([t_test(ours, ours - 0.1), t_test(ours[:1], ours), half_width(ours[:1])]).all()
+    assert np.isnan([paired(ours, ours - 0.1), paired(ours[:1], ours), half_width(ours[:1])]).all()
     assert half_width(np.zeros(3)) == 0
 
 

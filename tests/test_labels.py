@@ -2,6 +2,7 @@
 
 import copy
 import gzip
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,8 @@ from helpers import DEFAULTS, FORMAT1, table
 
 from kbrisk.auroc import auroc
 from kbrisk.datasets.load import read_dataset
-from kbrisk.documents import VALIDATION, save_documents
+from kbrisk.documents import TEST, VALIDATION, save_documents
+from kbrisk.features.pairs import Pairs
 from kbrisk.io.store import header, load_state, save_json
 from kbrisk.risk.paper.mining import mine_rules
 from kbrisk.study import adaptation
@@ -17,8 +19,8 @@ from kbrisk.study.evaluation.adaptation_controls import adaptation_controls
 from kbrisk.study.experiments import pairs as pair_files
 from kbrisk.study.experiments import scoring as experiment
 from kbrisk.study.experiments.evidence import build_evidence
+from kbrisk.study.experiments.folds import build_fold
 from kbrisk.study.experiments.held_out import held_out_risks
-from kbrisk.study.experiments.relinking import relink
 from kbrisk.study.experiments.variations import vary_scorers
 from kbrisk.study.labels import Labels
 from kbrisk.study.linkers.decoding import predict
@@ -115,18 +117,8 @@ def control(folder):
 
 
 def vary(folder):
-    """Link and score once more, as a variation of the study does."""
-    labelled, tests = folder / "relinked", [folder / "relinked_test"]
-    relink(
-        linker=folder / "linker",
-        workloads=[folder / "workload"],
-        evidence=[folder / "evidence"],
-        targets=["a"],
-        source="a",
-        device="cpu",
-        labelled=labelled,
-        tests=tests,
-    )
+    """Score once more, as a variation of the study does."""
+    labelled, tests = folder / "labelled", [folder / "test"]
     method = {"kind": "kbrisk", "rule_settings": RULES, "seeds": 1, "targets": ["a"]}
     for name, changes in {"varied": {"covariance": "normalised"}, "unvaried": {}}.items():
         vary_scorers(
@@ -175,6 +167,34 @@ def test_scrambled_test_labels_change_nothing_but_the_labels(finished, tmp_path)
     labels, results = run_study(documents, tmp_path / "scrambled")
     assert (labels.gold_slot != true_labels.gold_slot).sum() > len(tested) / 2
     assert results == true_results
+
+
+def fold_of(folder, fold, labels, out):
+    names = ("workload", "labels", "evidence")
+    sources = {f"source_{name}": folder / name for name in names} | {"source_labels": labels}
+    files = {name: out / name for name in names}
+    build_fold(kb=KB, **sources, fold=fold, folds=3, seed=0, **files)
+    return files
+
+
+def test_the_folds_test_each_document_once_and_hide_its_labels(finished, tmp_path):
+    folder, _, (labels, _) = finished
+    times = np.zeros((len(labels.doc), 3), int)
+    for fold in range(3):
+        files = fold_of(folder, fold, folder / "labels", tmp_path / "true")
+        split = Labels.load(files["labels"]).split
+        times[np.arange(len(split)), split] += 1
+        assert len(set(zip(labels.doc, split, strict=True))) == DOCUMENTS
+        pairs = Pairs.load(files["evidence"])
+        reachable = (labels.gold_slot >= 0) & (split != TEST)
+        assert np.array_equal(pairs.row[pairs.mention[pairs.correct]], np.flatnonzero(reachable))
+
+        changed = np.where(split == TEST, 0, labels.gold_slot)
+        replace(labels, gold_slot=changed).save(tmp_path / "changed")
+        other = fold_of(folder, fold, tmp_path / "changed", tmp_path / "other")
+        same = {name: header(files[name])["id"] == header(other[name])["id"] for name in files}
+        assert same == {"workload": True, "labels": False, "evidence": True}
+    assert (times == 1).all()
 
 
 def test_a_variation_without_changes_repeats_the_study(finished):

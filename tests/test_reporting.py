@@ -6,10 +6,8 @@ from helpers import table
 
 from kbrisk.documents import TEST
 from kbrisk.io.store import save_state
-from kbrisk.study.evaluation.outcome import Outcome, save_outcomes
 from kbrisk.study.labels import Labels
 from kbrisk.study.reporting.adaptation_tables import adaptation_tables
-from kbrisk.study.reporting.claims import judge_claims
 
 DRAWS = 200
 MENTIONS = 10  # in each of four documents
@@ -63,69 +61,6 @@ def adaptation(tmp_path):
         "targets": ["news"],
         "draws": DRAWS,
         "study": "made_up",
-    }
-
-
-def evaluation(folder, method, auroc_by_target):
-    noise = np.random.default_rng(list(method.encode())).normal(0, 0.01, DRAWS)
-    curve = np.zeros(3)
-    outcomes = [
-        Outcome(
-            "dca",
-            "news",
-            method,
-            target,
-            40,
-            10,
-            0,
-            np.array([auroc]),
-            auroc,
-            auroc + noise,
-            curve,
-            curve,
-            0.1,
-            curve,
-        )
-        for target, auroc in auroc_by_target.items()
-    ]
-    save_outcomes(outcomes, folder / method)
-    return folder / method
-
-
-def test_a_claim_holds_for_the_better_method_and_fails_for_the_worse(tmp_path, adaptation):
-    evaluations = [
-        evaluation(tmp_path, "kbrisk", {"news": 0.8, "web": 0.6}),
-        evaluation(tmp_path, "confidnet", {"news": 0.6, "web": 0.9}),
-        evaluation(tmp_path, "trustscore", {"news": 0.9, "web": 0.5}),
-        evaluation(tmp_path, "learnrisk", {"news": 0.801, "web": 0.599}),
-        evaluation(tmp_path, "emb_rep", {"news": 0.7}),
-        evaluation(tmp_path, "emb", {"news": 0.9}),
-    ]
-    judge_claims(evaluations, **adaptation, out=tmp_path / "claims.csv")
-    judged = {
-        row["claim"]: (row["verdict"], round(float(row["measured"]), 3))
-        for row in table(tmp_path / "claims.csv")
-    }
-    assert judged == {
-        "KBRisk beats ConfidNet on every source": ("holds", 0.2),
-        "KBRisk beats TrustScore on every source": ("fails", -0.1),
-        "KBRisk beats LearnRisk on every source": ("inconclusive", -0.001),
-        "KBRisk beats ConfidNet out of distribution, on average": ("fails", -0.3),
-        "KBRisk beats TrustScore out of distribution, on average": ("holds", 0.1),
-        "KBRisk beats LearnRisk out of distribution, on average": ("inconclusive", 0.001),
-        "Classifier representations raise AUROC, on average": ("fails", -0.2),
-        "Knowledge-base metrics raise AUROC, on average": ("holds", 0.1),
-        "Adaptation raises F1 in distribution, on average": ("holds", 0.3),
-        "Adaptation tuned on validation raises F1 in distribution, on average": ("inconclusive", 0),
-        "Adapting on the riskiest mentions beats adapting on random ones, on average": (
-            "holds",
-            0.4,
-        ),
-        "Adapting on the riskiest mentions beats adapting on lowest-margin ones, on average": (
-            "fails",
-            -0.2,
-        ),
-        "The knowledge base covers over 90% of every source's test entities": ("holds", 0.1),
     }
 
 

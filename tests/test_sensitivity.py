@@ -17,10 +17,10 @@ from kbrisk.study.reporting import claims
 from kbrisk.study.reporting.cross_validation import cross_validation
 from kbrisk.study.reporting.layouts import typeset
 from kbrisk.study.reporting.sensitivity import sensitivity
+from kbrisk.study.reporting.verdicts import judge_claims
 
 SOFTMAX = "KBRisk beats the model's own confidence (raw softmax) on every source"
 TRUSTSCORE = "KBRisk beats TrustScore on every source"
-LEARNRISK = "LearnRisk beats the raw softmax on every source"
 ADAPTATION = "Adaptation raises F1 in distribution, on average"
 
 
@@ -28,10 +28,10 @@ def planned(**config):
     return Variations(Study({"study": "demo", **config}, []))
 
 
-def test_every_method_of_a_claim_is_fitted_again_on_another_linker():
+def test_every_method_of_a_claim_is_cross_fitted():
     assert set(CLAIMED) == {"kbrisk", *claims.BASELINES}
-    stepped = {method for _, *methods in claims._STEPS for method in methods}
-    assert set(planned().entries["linker_2"].scorers) == {*CLAIMED, *stepped}
+    stepped = {method for _, *methods in claims.STEPS for method in methods}
+    assert set(planned().claimed) == {*CLAIMED, *stepped}
 
 
 def test_a_choice_changes_one_thing_in_the_scorers_that_have_it():
@@ -40,11 +40,10 @@ def test_a_choice_changes_one_thing_in_the_scorers_that_have_it():
     assert raw.settings == {"covariance": "full"}
     assert {"kbrisk", "with_normal", "emb"} < set(raw.scorers)
     assert not {"with_variances", "learnrisk", "confidnet"} & set(raw.scorers)
-    assert (
-        "confidnet" not in variations.entries["calibrated_bins"].scorers
-    )  # its key is spelt alike
-    methods = variations.methods("dca", "excerpt_a", "linker_2")
-    assert (methods["kbrisk"]["seeds"], methods["baseline"]["seeds"]) == (3, 1)
+    assert "confidnet" not in variations.entries["calibrated_bins"].scorers  # it has that key too
+    kbrisk = variations.methods("dca", "excerpt_a.fold2", "raw_factor")["kbrisk"]
+    assert kbrisk["seeds"] == 3
+    assert kbrisk["targets"] == ["excerpt_a.fold2", "excerpt_b", "excerpt_c"]
     deep = planned(sensitivity={"choices": [{"name": "deep", "rules": {"depth": 5}}]})
     assert deep.methods("dca", "excerpt_a", "deep")["kbrisk"]["rule_settings"]["depth"] == 5
 
@@ -52,15 +51,28 @@ def test_a_choice_changes_one_thing_in_the_scorers_that_have_it():
 def test_each_variation_is_given_its_own_files():
     files, positions = planned().table()
     paths = {
-        name: [files[f"varied_{kind}"][n] for kind in ("risks", "adapted") for n in own[kind]]
+        name: [files[f"varied_{kind}"][n] for kind, numbers in own.items() for n in numbers]
         for name, own in positions.items()
     }
     assert len(paths["small_batches"]) == 2 * 4  # sources and sizes
-    for name in ("raw_factor", "small_batches"):
-        assert paths[name] and all(f"/varied/{name}" in path for path in paths[name])
-    assert all(path.endswith("-0.safetensors") for path in paths["linker_1"])
-    assert {path.endswith("-1.safetensors") for path in paths["linker_2"][2:]} == {True}
-    assert planned(sensitivity={"choices": [], "linker_trainings": 1}).entries == {}
+    assert len(paths["raw_factor"]) == 2 * 3  # sources and folds
+    for name, own in paths.items():
+        rebuilt = name in ("builtin_extractor", "linker_2")
+        folder = f"/variations/{name}/" if rebuilt else f"/varied/{name}"
+        assert own and all(folder in path for path in own)
+    assert planned(sensitivity={"choices": [], "linker_trainings": 1}).table()[1] == {}
+    assert list(planned(extractor="builtin").rebuilt) == ["linker_2"]
+
+
+def test_no_two_folds_or_repeats_share_a_seed():
+    study = Study({"study": "demo", "sensitivity": {"linker_trainings": 3}}, [])
+    rebuilt = Variations(study).rebuilt
+    runs = [study, rebuilt["linker_2"], rebuilt["linker_3"]]
+    folds = study.folds_of("excerpt_a")
+    seeds = [run.training("dca", fold, "100", "0")["seed"] for run in runs for fold in folds]
+    assert len(set(seeds)) == 9
+    for drawn in ("word_vectors", "entity_vectors", "lda"):
+        assert [run.config[drawn]["seed"] for run in runs] == [0, 1, 2]
 
 
 @pytest.mark.parametrize(
@@ -78,8 +90,12 @@ def test_a_bad_choice_or_comparison_is_refused(text, message):
 
 
 def ranking(slots, area):
-    """Risks, (1, mentions), that put the errors first (an AUROC of 1), last (0) or nowhere."""
-    return (area - 0.5) * (slots != 0)[None]
+    """Risks, (1, mentions), that put the errors first (an AUROC of 1), last (0) or nowhere.
+
+    With 0.6, only those of the first of the four documents come first.
+    """
+    counted = np.arange(len(slots)) < MENTIONS if area == 0.6 else True
+    return (area - 0.5) * ((slots != 0) & counted)[None]
 
 
 @pytest.fixture
@@ -87,62 +103,60 @@ def tables(tmp_path, adaptation):  # noqa: F811
     """The tables of a study whose KBRisk is perfect, and stops being so in some variations."""
     gold, slots = Labels.load(adaptation["labels"][0]), choices(5)
 
-    def evaluation(method, area):
+    def evaluation(name, method, area):
         cell = {"linker": "dca", "source": "news", "target": "news", "method": method}
-        save_outcomes(
-            [outcome(ranking(slots, area), slots, gold, DRAWS, **cell)], tmp_path / method
-        )
-        return tmp_path / method
+        save_outcomes([outcome(ranking(slots, area), slots, gold, DRAWS, **cell)], tmp_path / name)
+        return tmp_path / name
 
-    def varied(name, slots, **areas):
+    def varied(name, **areas):
         risks = {f"{method} news": ranking(slots, area) for method, area in areas.items()}
         state = {"source": "news", "slots": {"news": slots}, "risks": risks}
         save_state(tmp_path / name, "varied risks", state)
         return tmp_path / name
 
-    areas = {"kbrisk": 1, "baseline": 0.5, "trustscore": 0, "learnrisk": 1, "kbrisk_plus": 1}
-    study = adaptation | {"evaluations": [evaluation(*item) for item in areas.items()]}
+    areas = {"kbrisk": 1, "baseline": 0.5, "trustscore": 0}
+    nothing = {"risks": [], "adapted": [], "evaluations": []}
+    study = adaptation | {"evaluations": [evaluation(m, m, area) for m, area in areas.items()]}
     harmed = load_state(adaptation["adapted"][0], "adaptation")
     harmed["slots"]["news paper risk"] = choices(2)
     save_state(tmp_path / "harmed", "adaptation", harmed)
     out = tmp_path / "sensitivity.csv"
+    study["adapted"] = study["adapted"][:1]
     sensitivity(
         **study,
-        varied_risks=[
-            varied("tied", slots, kbrisk=0.5),
-            varied("second", choices(MENTIONS - 1), kbrisk=1, trustscore=0.5),
-        ],
+        varied_risks=[varied("tied", kbrisk=0.5), varied("weaker", kbrisk=0.6)],
         varied_adapted=[tmp_path / "harmed"],
+        varied_evaluations=[evaluation("second", "kbrisk", 1), evaluation("t", "trustscore", 0.5)],
         variations={
-            "tied": {"risks": [0], "adapted": [], "linker_seed": None},
-            "harmed": {"risks": [], "adapted": [0], "linker_seed": None},
-            "linker_1": {"risks": [], "adapted": [], "linker_seed": 0},
-            "linker_2": {"risks": [1], "adapted": [], "linker_seed": 1},
+            "tied": nothing | {"risks": [0]},
+            "weaker": nothing | {"risks": [1]},
+            "harmed": nothing | {"adapted": [0]},
+            "linker_2": nothing | {"evaluations": [0, 1]},
         },
-        reduced=[evaluation("no_page", 0.5)],
+        reduced=[evaluation("plus", "kbrisk_plus", 1), evaluation("no_page", "no_page", 0.5)],
+        fold_labels=[],
+        folds=[],
         whole_wikipedia=False,
         out=out,
     )
-    claims.judge_claims(**study, sensitivity=[out], out=tmp_path / "claims.csv")
+    judge_claims(**study, on_one_split=[], sensitivity=[out], out=tmp_path / "claims.csv")
     return table(out), table(tmp_path / "claims.csv")
 
 
 def test_a_claim_is_judged_in_the_variations_that_touch_it(tables):
     def judged(claim):
         rows = [row for row in tables[0] if row["claim"] == claim]
-        return {row["variation"]: (row["verdict"], float(row["measured"])) for row in rows}
+        return {row["variation"]: row["verdict"] for row in rows}
 
-    holds = "holds", 0.5
     # The second linker has no baseline of its own, and must not borrow the study's.
-    assert judged(SOFTMAX) == {"study": holds, "tied": ("inconclusive", 0), "linker_1": holds}
-    assert judged(TRUSTSCORE)["linker_2"] == holds
-    assert list(judged(LEARNRISK)) == ["study", "linker_1"]
-    assert judged(ADAPTATION) == {"study": ("holds", 0.3), "harmed": ("fails", -0.3)}
+    assert judged(SOFTMAX) == {"study": "holds", "tied": "inconclusive", "weaker": "inconclusive"}
+    assert judged(TRUSTSCORE)["linker_2"] == "holds"
+    assert judged(ADAPTATION) == {"study": "holds", "harmed": "fails"}
     last = tables[0][-1]
     assert (last["variation"], last["source"], last["auroc"]) == ("no_page", "news", "0.5")
 
 
-def test_a_verdict_is_robust_only_if_all_variations_agree(tables):
+def test_a_claim_is_robust_if_its_sign_never_changes(tables):
     rows = {row["claim"]: row for row in tables[1]}
     robust = [rows[claim]["robust"] for claim in (SOFTMAX, TRUSTSCORE, ADAPTATION)]
     assert robust == ["false", "true", "false"]
@@ -154,7 +168,7 @@ def test_the_sensitivity_table_stars_the_verdicts(tables, tmp_path):
     typeset(tmp_path / "sensitivity.csv", "sensitivity", "", "s", {}, markdown, tmp_path / "t.tex")
     line = next(line for line in markdown.read_text().splitlines() if SOFTMAX in line)
     cells = [cell.strip().replace("\\", "") for cell in line.split("|")[2:-1]]
-    assert cells == ["+0.5000*", "+0.0000", "-", "+0.5000*", "-"]
+    assert cells == ["+0.5000*", "+0.0000", "+0.1250", "-", "-"]
 
 
 def test_cross_validation_averages_over_folds_and_seeds(tmp_path):
