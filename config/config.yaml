@@ -36,6 +36,7 @@ scorers:
   - {name: confidnet_calibrated, seeds: 2}
   - {name: kbrisk_raw, seeds: 2}
   - {name: kbrisk_all_labels, seeds: 2}
+sensitivity: {linker_trainings: 1}
 cross_validation:
   seeds: 1
   comparisons: [[kbrisk, baseline], [kbrisk, kbrisk_raw], [kbrisk_plus, kbrisk_all_labels]]

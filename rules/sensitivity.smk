@@ -45,7 +45,7 @@ rule claims:
         on_one_split=study.evaluations(
             [m for m in variations.claimed if m in study.methods("main")]
         ),
-        sensitivity=[f"{OUT}/sensitivity.csv"] if VARIED_POSITIONS else [],
+        sensitivity=[f"{OUT}/sensitivity.csv"] if variations.entries else [],
     output:
         out=f"{OUT}/claims.csv",
     log:
@@ -98,6 +98,27 @@ use rule vary_scorers as vary_scorers_on_gpu with:
 ruleorder: vary_scorers_on_gpu > vary_scorers
 
 
+rule evaluate_variation:
+    """Compare a variation's risks in all folds with the test labels."""
+    input:
+        unpack(lambda w: variations.judged(w.variation)),
+    output:
+        out=f"{WORK}/_variations/{{variation}}.safetensors",
+    log:
+        f"{LOGS}/evaluate_variation/{{variation}}.log",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        **needs(2000, 60),
+    params:
+        code=code("evaluate_variation"),
+        linker=study.linker,
+        targets=variations.test_sets(),
+        draws=settings["bootstrap"],
+    script:
+        "../workflow/scripts/rule_evaluate_variation.py"
+
+
 use rule adapt as vary_adaptation with:
     output:
         out=f"{RUN}/varied/{{variation}}/{{percent}}-{{seed}}.safetensors",
@@ -114,7 +135,6 @@ rule sensitivity:
     input:
         **CLAIMS,
         **VARIED_FILES,
-        fold_labels=expand(LABELS, dataset=study.folds),
     output:
         out=f"{OUT}/sensitivity.csv",
     log:
@@ -129,7 +149,6 @@ rule sensitivity:
         **JUDGING,
         code=code("sensitivity"),
         variations=VARIED_POSITIONS,
-        folds=list(study.folds),
     script:
         "../workflow/scripts/rule_sensitivity.py"
 
@@ -138,7 +157,7 @@ rule replication:
     """The cross-fitted means with other seeds, beside the study's intervals."""
     input:
         evaluations=study.cross_fitted(variations.claimed),
-        repeats=variations.repeated(),
+        repeats=variations.evaluation("linker_2"),
     output:
         out=f"{OUT}/replication.csv",
     log:

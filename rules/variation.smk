@@ -1,4 +1,4 @@
-# The rules from the dump to a scorer's evaluation, as a module for one variation of the study.
+# The rules from the dump to the scorers' inputs, as a module for one variation of the study.
 
 from pathlib import Path
 

@@ -22,6 +22,7 @@ DEFAULTS = yaml.safe_load((ROOT / "config/defaults.yaml").read_text())
 ABLATED = [s["name"] for s in DEFAULTS["scorers"] if s.get("table") == "plus_ablation"]
 REDUCED = [s["name"] for s in DEFAULTS["scorers"] if s.get("table") == "sensitivity"]
 SKIPPED = [*ABLATED[:-1], *REDUCED[:-1], "kbrisk_raw", "confidnet_calibrated", "kbrisk_all_labels"]
+CHOICES = {choice["name"]: choice for choice in DEFAULTS["sensitivity"]["choices"]}
 SOURCE, TARGET, _ = yaml.safe_load((ROOT / "config/config.yaml").read_text())["datasets"]
 # The demo as the tests build it. Most of a job's time goes to starting it, so it has few jobs: a
 # second source would repeat half of them. test_extending.py has a study with two.
@@ -43,7 +44,7 @@ SMALL = {
         "grid": [{"rate": 0.01}],
         "batches": [],
     },
-    "sensitivity": {"choices": DEFAULTS["sensitivity"]["choices"][:1]},
+    "sensitivity": {"choices": [CHOICES["raw_factor"], CHOICES["builtin_extractor"]]},
     "cross_validation": {"comparisons": [["kbrisk", "baseline"]]},
     "risk_by_linker": ["kbrisk"],
     "rule_curve": {"sizes": [25]},

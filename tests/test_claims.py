@@ -15,11 +15,15 @@ from kbrisk.study.reporting.verdicts import error_rates, judge, judge_claims
 
 
 @pytest.mark.parametrize("shared_documents", [False, True])
-@pytest.mark.parametrize(("linkers_spread", "least"), [(0, 0.95), (0.15, 0.91), (3, 0.935)])
+@pytest.mark.parametrize(("linkers_spread", "least"), [(0, 0.935), (0.15, 0.91), (3, 0.935)])
 def test_an_interval_covers_the_luck_of_documents_and_of_linkers(
     shared_documents, linkers_spread, least
 ):
-    """Five linkers on 50 documents each, whose own spread, 1/√50, is 0.14. The true mean is 0."""
+    """Five linkers on 50 documents each, whose own spread, 1/√50, is 0.14. The true mean is 0.
+
+    The simulation's standard error is 0.007. Five linkers tell least of their spread where it is
+    near that of the documents, so the interval is a little short there.
+    """
     rng, covered = np.random.default_rng(0), []
     weights = rng.multinomial(50, np.full(50, 0.02), (5, 400)) / 50
     weights = weights[[0] * 5] if shared_documents else weights

@@ -142,7 +142,9 @@ def test_each_job_gets_the_metrics_and_the_files_that_it_uses(tmp_path):
     expected |= dict.fromkeys(["rarity", "again", "margin"], every)
     pairs = f"{study.work}/dca/excerpt_a/labelled.safetensors"
     assert {name: added(study.pairs_for(pairs, name)) for name in expected} == expected
-    assert added(Variations(study).scorer_inputs("dca", "excerpt_a", "mine")["pairs"]) == every
+    assert (
+        added(Variations(study).scorer_inputs("dca", "excerpt_a.fold1", "mine")["pairs"]) == every
+    )
     metrics, rarity = str(folder / "my_metrics.py"), str(folder / "rarity.py")
     loaded = [study.plugins(name) for name in ("kbrisk", "kbrisk_plus", "again")]
     assert loaded == [[], [metrics], [metrics, rarity]]

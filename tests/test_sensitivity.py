@@ -11,7 +11,7 @@ from test_reporting import DRAWS, MENTIONS, adaptation, choices  # noqa: F401 (a
 
 from kbrisk.io.store import load_state, save_state
 from kbrisk.study.evaluation.outcome import save_outcomes
-from kbrisk.study.evaluation.risks import outcome
+from kbrisk.study.evaluation.risks import evaluate_variation, outcome
 from kbrisk.study.labels import Labels
 from kbrisk.study.reporting import claims
 from kbrisk.study.reporting.cross_validation import cross_validation
@@ -55,13 +55,17 @@ def test_each_variation_is_given_its_own_files():
         for name, own in positions.items()
     }
     assert len(paths["small_batches"]) == 2 * 4  # sources and sizes
-    assert len(paths["raw_factor"]) == 2 * 3  # sources and folds
     for name, own in paths.items():
-        rebuilt = name in ("builtin_extractor", "linker_2")
-        folder = f"/variations/{name}/" if rebuilt else f"/varied/{name}"
-        assert own and all(folder in path for path in own)
+        assert own and all(name in path for path in own)
+    for name, folder in (
+        ("raw_factor", ""),
+        ("builtin_extractor", "variations/builtin_extractor/"),
+    ):
+        pairs = planned().scorer_inputs("dca", "excerpt_a.fold1", name)["pairs"]
+        for path in (pairs, *planned().judged(name)["labels"]):
+            assert path.startswith(f"results/demo/{folder}work/")
     assert planned(sensitivity={"choices": [], "linker_trainings": 1}).table()[1] == {}
-    assert list(planned(extractor="builtin").rebuilt) == ["linker_2"]
+    assert not planned(extractor="builtin").rebuilt
 
 
 def test_no_two_folds_or_repeats_share_a_seed():
@@ -112,10 +116,12 @@ def tables(tmp_path, adaptation):  # noqa: F811
         risks = {f"{method} news": ranking(slots, area) for method, area in areas.items()}
         state = {"source": "news", "slots": {"news": slots}, "risks": risks}
         save_state(tmp_path / name, "varied risks", state)
-        return tmp_path / name
+        gold_files, out = adaptation["labels"], tmp_path / f"{name} judged"
+        evaluate_variation([tmp_path / name], gold_files, ["news"], "dca", DRAWS, out)
+        return out
 
     areas = {"kbrisk": 1, "baseline": 0.5, "trustscore": 0}
-    nothing = {"risks": [], "adapted": [], "evaluations": []}
+    nothing = {"adapted": [], "evaluations": []}
     study = adaptation | {"evaluations": [evaluation(m, m, area) for m, area in areas.items()]}
     harmed = load_state(adaptation["adapted"][0], "adaptation")
     harmed["slots"]["news paper risk"] = choices(2)
@@ -124,18 +130,19 @@ def tables(tmp_path, adaptation):  # noqa: F811
     study["adapted"] = study["adapted"][:1]
     sensitivity(
         **study,
-        varied_risks=[varied("tied", kbrisk=0.5), varied("weaker", kbrisk=0.6)],
         varied_adapted=[tmp_path / "harmed"],
-        varied_evaluations=[evaluation("second", "kbrisk", 1), evaluation("t", "trustscore", 0.5)],
+        varied_evaluations=[
+            varied("tied", kbrisk=0.5),
+            varied("weaker", kbrisk=0.6),
+            varied("rival", trustscore=0.5),
+        ],
         variations={
-            "tied": nothing | {"risks": [0]},
-            "weaker": nothing | {"risks": [1]},
+            "tied": nothing | {"evaluations": [0]},
+            "weaker": nothing | {"evaluations": [1]},
             "harmed": nothing | {"adapted": [0]},
-            "linker_2": nothing | {"evaluations": [0, 1]},
+            "rival": nothing | {"evaluations": [2]},
         },
         reduced=[evaluation("plus", "kbrisk_plus", 1), evaluation("no_page", "no_page", 0.5)],
-        fold_labels=[],
-        folds=[],
         whole_wikipedia=False,
         out=out,
     )
@@ -148,9 +155,8 @@ def test_a_claim_is_judged_in_the_variations_that_touch_it(tables):
         rows = [row for row in tables[0] if row["claim"] == claim]
         return {row["variation"]: row["verdict"] for row in rows}
 
-    # The second linker has no baseline of its own, and must not borrow the study's.
     assert judged(SOFTMAX) == {"study": "holds", "tied": "inconclusive", "weaker": "inconclusive"}
-    assert judged(TRUSTSCORE)["linker_2"] == "holds"
+    assert judged(TRUSTSCORE)["rival"] == "holds"
     assert judged(ADAPTATION) == {"study": "holds", "harmed": "fails"}
     last = tables[0][-1]
     assert (last["variation"], last["source"], last["auroc"]) == ("no_page", "news", "0.5")

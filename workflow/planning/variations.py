@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from planning.linkers import TRAINED
 from planning.schema import Config
 from planning.study import Study
 
@@ -19,8 +18,10 @@ CLAIMED = (
 
 
 class Variation(NamedTuple):
-    """A variation that keeps the study's knowledge base and linkers."""
+    """What is run again in one variation. All else stays as it is in the study."""
 
+    label: str
+    study: Study  # whose linkers it has: the study, or a copy that is built anew from the dump
     scorers: list[str]  # those that are fitted again
     settings: Config  # changes to those scorers' settings,
     rules: Config  # to their rule sets,
@@ -32,37 +33,32 @@ class Variations:
 
     Attributes:
         claimed: The scorers that the claims compare.
-        entries: The variations of the scorers or of adaptation, by name.
-        rebuilt: The variations that start again from the dump, each as a study of its own.
-        labels: The printed names of both kinds.
+        entries: The variations, by name.
+        rebuilt: The studies of those that have their own knowledge base and linkers.
     """
 
     def __init__(self, study: Study) -> None:
         self._study, self._config = study, study.config["sensitivity"]
         self.claimed = [name for name in CLAIMED if name in study.scorers]
         self.claimed += study.methods("table3") + study.methods("table4")
-        choices = self._config["choices"]
-        self.labels = {choice["name"]: choice.get("label", choice["name"]) for choice in choices}
-        self.entries = {
-            choice["name"]: Variation(
-                [name for name in self.claimed if self._touches(choice, name)],
-                *(choice.get(key, {}) for key in ("settings", "rules", "recipe")),
-            )
-            for choice in choices
-            if "extractor" not in choice
-        }
-        changes = {
-            choice["name"]: {"extractor": choice["extractor"], "crossfit": {}}
-            for choice in choices
-            if "extractor" in choice and choice["extractor"] != study.config["extractor"]
-        }
-        for number in range(1, self._config["linker_trainings"]):
-            changes[f"linker_{number + 1}"] = self._other_seeds(number)
-            self.labels[f"linker_{number + 1}"] = f"Other seeds {number}".removesuffix(" 1")
+        self.entries: dict[str, Variation] = {}
         self.rebuilt: dict[str, Study] = {}
-        for name, changed in changes.items() if study.linker in TRAINED else ():
-            changed["crossfit"]["seeds"] = self._config["seeds"]
-            self.rebuilt[name] = study.variation(name, changed)
+        for choice in self._config["choices"]:
+            name, label = choice["name"], choice.get("label", choice["name"])
+            if "extractor" not in choice:
+                touched = [scorer for scorer in self.claimed if self._touches(choice, scorer)]
+                changes = (choice.get(key, {}) for key in ("settings", "rules", "recipe"))
+                self.entries[name] = Variation(label, study, touched, *changes)
+            elif choice["extractor"] != study.config["extractor"]:
+                self._rebuild(name, label, {"extractor": choice["extractor"]})
+        for number in range(1, self._config["linker_trainings"]):
+            label = f"Other seeds {number}".removesuffix(" 1")
+            self._rebuild(f"linker_{number + 1}", label, self._other_seeds(number))
+        self.labels = {name: variation.label for name, variation in self.entries.items()}
+
+    def _rebuild(self, name: str, label: str, changes: Config) -> None:
+        self.rebuilt[name] = self._study.variation(name, changes)
+        self.entries[name] = Variation(label, self.rebuilt[name], self.claimed, {}, {}, {})
 
     def _other_seeds(self, number: int) -> Config:
         """Seeds for the vectors, topics and linkers that neither the study nor a repeat has."""
@@ -79,7 +75,7 @@ class Variations:
         return bool(changed) and matches and scorer["kind"] == "kbrisk"
 
     def pattern(self) -> str:
-        """A wildcard constraint for the names of `entries`, of which there may be none."""
+        """A wildcard constraint for their names, of which there may be none."""
         return "|".join(self.entries) or "(?!)"
 
     def _tuned(self, linker: str, source: str, variation: str) -> dict[str, str]:
@@ -91,7 +87,8 @@ class Variations:
 
     def scorer_inputs(self, linker: str, source: str, variation: str) -> Config:
         """The input files of `vary_scorers`, by name. The study's tuning is kept."""
-        entry, study = self.entries[variation], self._study
+        entry = self.entries[variation]
+        study = entry.study
         folder = f"{study.work}/{linker}/{source}"
         files = ["labelled", *(f"test/{target}" for target in study.targets_of(linker, source))]
         pairs, *tests = (
@@ -122,37 +119,51 @@ class Variations:
             }
         return methods
 
-    def _varied(self, name: str) -> dict[str, list[str]]:
-        """A variation's results, by their kind."""
+    def judged(self, variation: str) -> Config:
+        """The input files of `evaluate_variation`, by name."""
+        study, work = self._study, self.entries[variation].study.work
+        folder = f"{study.work}/{study.linker}"
+        return {
+            "risks": [f"{folder}/{fold}/varied/{variation}.safetensors" for fold in study.folds],
+            "labels": [f"{work}/labels/{name}.safetensors" for name in self.test_sets()],
+        }
+
+    def test_sets(self) -> list[str]:
+        """The data sets and the folds, in the order of those `labels`."""
+        return [*self._study.targets, *self._study.folds]
+
+    def evaluation(self, variation: str) -> list[str]:
+        """The file of the outcomes of a variation's scorers, if it has any."""
+        exists = variation in self.entries and self.entries[variation].scorers
+        return [f"{self._study.work}/_variations/{variation}.safetensors"] if exists else []
+
+    def _adapted(self, variation: str) -> list[str]:
+        """A variation's runs of adaptation, with the seeds of the study's."""
         study = self._study
-        if name in self.rebuilt:
-            return {"evaluations": self.rebuilt[name].cross_fitted(self.claimed)}
-        entry, folder = self.entries[name], f"{study.work}/{study.linker}"
-        risks = [f"{folder}/{fold}/varied/{name}.safetensors" for fold in study.folds]
-        adapted = [
-            f"{folder}/{source}/varied/{name}/{percent}-{seed}.safetensors"
+        return [
+            f"{study.work}/{study.linker}/{source}/varied/{variation}/{percent}-{seed}.safetensors"
             for source in study.sources
             for percent in study.config["adaptation"]["percents"]
-            for seed in study.adaptation_seeds()[: self._config["seeds"]]
+            for seed in study.adaptation_seeds()
+            if self.entries[variation].recipe
         ]
-        return {"risks": risks if entry.scorers else [], "adapted": adapted if entry.recipe else []}
 
     def table(self) -> tuple[Config, Config]:
         """The input files of `sensitivity` by name, and what each variation takes of them."""
-        files: dict[str, list[str]] = {"risks": [], "adapted": [], "evaluations": []}
-        positions: Config = {}
-        for name in (*self.entries, *self.rebuilt):
-            positions[name], varied = {}, self._varied(name)
-            for kind, listed in files.items():
-                first = len(listed)
-                listed += varied.get(kind, [])
-                positions[name][kind] = list(range(first, len(listed)))
-        study = self._study
-        inputs = {f"varied_{kind}": listed for kind, listed in files.items()}
-        reduced = study.methods("sensitivity") if "kbrisk_plus" in study.scorers else []
-        inputs["reduced"] = study.cross_fitted(["kbrisk_plus", *reduced] if reduced else [])
-        return inputs, positions
+        files: dict[str, list[str]] = {"varied_evaluations": [], "varied_adapted": []}
 
-    def repeated(self) -> list[str]:
-        """The evaluation files of the first repeat with other seeds, if there is one."""
-        return self._varied("linker_2")["evaluations"] if "linker_2" in self.rebuilt else []
+        def listed(key: str, paths: list[str]) -> list[int]:
+            files[key] += paths
+            return list(range(len(files[key]) - len(paths), len(files[key])))
+
+        positions = {
+            name: {
+                "evaluations": listed("varied_evaluations", self.evaluation(name)),
+                "adapted": listed("varied_adapted", self._adapted(name)),
+            }
+            for name in self.entries
+        }
+        study = self._study
+        reduced = study.methods("sensitivity") if "kbrisk_plus" in study.scorers else []
+        files["reduced"] = study.cross_fitted(["kbrisk_plus", *reduced] if reduced else [])
+        return files, positions

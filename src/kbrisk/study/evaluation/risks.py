@@ -9,6 +9,7 @@ from kbrisk.auroc import auroc
 from kbrisk.documents import VALIDATION
 from kbrisk.io.store import load_state
 from kbrisk.links.predictions import Predictions
+from kbrisk.progress import progress
 from kbrisk.risk.needs import NOT_RUN
 from kbrisk.study.evaluation import curves
 from kbrisk.study.evaluation.bootstrap import auroc_draws, document_weights
@@ -120,4 +121,18 @@ def evaluate(
                 stored["risks"][target], output.slot[tested], gold, draws, counted=counted, **names
             )
             outcomes.append(_noted(replace(judged, among=among), stored["notes"][target]))
+    save_outcomes(outcomes, out)
+
+
+def evaluate_variation(
+    risks: list[Path], labels: list[Path], targets: list[str], linker: str, draws: int, out: Path
+) -> None:
+    """Store the outcomes of the risks of `vary_scorers`. `targets` names the files in `labels`."""
+    gold, outcomes = dict(zip(targets, map(Labels.load, labels), strict=True)), []
+    for path in progress(risks, "folds"):
+        state = load_state(path, "varied risks")
+        for key, by_seed in state["risks"].items():
+            method, target = key.split()
+            cell = {"linker": linker, "source": state["source"], "method": method, "target": target}
+            outcomes.append(outcome(by_seed, state["slots"][target], gold[target], draws, **cell))
     save_outcomes(outcomes, out)

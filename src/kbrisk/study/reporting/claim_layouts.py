@@ -9,6 +9,14 @@ _SCOPES = {
     "untestable": "Claims that our data cannot test",
 }
 _RANKINGS = {"risk": "Risk", "oracle": "Oracle", "random": "Random", "margin": "Margin"}
+_SUBSETS = {
+    "all": "All",
+    "gold_in_candidates": "Gold a candidate",
+    "ambiguous": "Ambiguous",
+    "validation_documents": "Validation",
+    "other_documents": "Other",
+}
+_YES_OR_NO = {"true": "yes", "false": "no"}
 
 
 def _by_scope(rows: list[Row]) -> dict[str, list[Row]]:
@@ -27,7 +35,7 @@ def verdict_in_words(row: Row) -> str:
 
 def _robust(row: Row) -> str:
     robust = row.get("robust", "")
-    return {"true": "yes", "false": "no"}.get(robust.lower(), robust)
+    return _YES_OR_NO.get(robust.lower(), robust)
 
 
 def claims(table: TidyTable) -> Layout:
@@ -38,18 +46,23 @@ def claims(table: TidyTable) -> Layout:
         "Ours": number("measured", "+.4f"),
         "Interval": between("low", "high"),
         "Verdict": verdict_in_words,
+        "Paper's effect": lambda row: row["paper_effect"].replace("_", " "),
+        "Detectable": number("detectable"),
+        "t-test": "t_test",
+        "Gold a candidate": "verdict_gold_in_candidates",
         "Robust": _robust,
     }
     note = (
-        "Figures are differences in AUROC, F1 or coverage; for a claim about every source, the "
-        "smallest. The paper gives adaptation only as plots, and has neither our controls nor "
-        "the temperature."
+        "Figures are differences in AUROC, F1 or coverage. For a claim about every source, the "
+        "paper's is its smallest, and ours is from the source that decides. Intervals cover the "
+        "documents and the linker's training, and the paper's claims share an error rate of 5%. "
+        "The paper's effect is ruled out if it lies above the interval; it gives adaptation only "
+        "as plots. A true effect of the detectable size would be shown in four studies of five. "
+        "The t-test is the paper's own, over runs, and does not cover the documents. The next "
+        "column judges the claim without the mentions whose gold is no candidate."
     )
     if any(map(_robust, table.rows)):
-        note += (
-            " A verdict is robust if every variation in the sensitivity table that touches it "
-            "agrees with it."
-        )
+        note += " A claim is robust if its sign is the same in every variation that touches it."
     return [table.listing(columns, _by_scope(table.rows))], note
 
 
@@ -93,6 +106,42 @@ def sensitivity(table: TidyTable) -> Layout:
     return grids, note
 
 
+def crossfit_subsets(table: TidyTable) -> Layout:
+    """For each source, the methods' AUROC on each part of its mentions."""
+    table.names = table.names | _SUBSETS
+    grids = []
+    for source, rows in groups(table.rows, "source").items():
+        grid = table.pivot(table.name(source), "method", "among", number("auroc"), rows=rows)
+        parts = [members[0] for members in groups(rows, "among").values()]
+        counts: list[list[Cell]] = [
+            [column.capitalize(), *(number(column, ",.0f")(row) for row in parts)]
+            for column in ("mentions", "errors")
+        ]
+        grids.append(Grid(grid.header, [*grid.sections, Section("The linker", counts)]))
+    return grids, (
+        "An ambiguous mention has more than one candidate. The last two columns divide the "
+        "documents by the source's own splits. The first source's validation documents chose "
+        "the study's settings, so its other documents are the cleaner test."
+    )
+
+
+def replication(table: TidyTable) -> Layout:
+    """The results in distribution, and how many of all stay inside their intervals."""
+    columns: Columns = {
+        "Method": table.named("method"),
+        "Quantity": lambda row: {"auroc": "AUROC"}.get(row["quantity"], "KBRisk's lead"),
+        "Study": number("value"),
+        "95% interval": between("low", "high"),
+        "Other seeds": number("repeated"),
+        "Inside": lambda row: _YES_OR_NO[row["inside"].lower()],
+    }
+    own = groups([row for row in table.rows if row["source"] == row["target"]], "source")
+    inside = sum(row["inside"].lower() == "true" for row in table.rows)
+    return [table.listing(columns, {table.name(name): rows for name, rows in own.items()})], (
+        f"With the shifted pairs, {inside} of {len(table.rows)} figures are inside their intervals."
+    )
+
+
 def cross_validation(table: TidyTable) -> Layout:
     """Pairs of methods on validation documents, grouped by the labels that they learn from."""
     columns: Columns = {
@@ -131,6 +180,8 @@ def adaptation_controls(table: TidyTable) -> Layout:
 
 LAYOUTS = {
     "claims": claims,
+    "crossfit_subsets": crossfit_subsets,
+    "replication": replication,
     "sensitivity": sensitivity,
     "cross_validation": cross_validation,
     "adaptation_controls": adaptation_controls,

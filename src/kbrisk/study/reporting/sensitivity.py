@@ -5,12 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from kbrisk.io.csv_output import write_table
-from kbrisk.io.store import load_state
 from kbrisk.progress import progress
-from kbrisk.study.evaluation import risks
 from kbrisk.study.evaluation.estimates import estimate
 from kbrisk.study.evaluation.outcome import Cell, Outcome, aurocs, by_cell, load_outcomes
-from kbrisk.study.labels import Labels
 from kbrisk.study.reporting import claims
 from kbrisk.study.reporting.adaptation_tables import AdaptedRuns
 from kbrisk.study.reporting.risk_tables import auroc_rows
@@ -19,17 +16,11 @@ from kbrisk.study.reporting.verdicts import ALPHA, STUDY, error_rates, judge
 _COLUMNS = ("claim", "scope", "variation", "measured", "verdict", "low", "high", "smallest")
 
 
-def _outcomes(path: Path, linker: str, gold: dict[str, Labels], draws: int) -> Iterator[Outcome]:
-    """The outcomes of the risks that `vary_scorers` stored."""
-    state = load_state(path, "varied risks")
-    for key, by_seed in state["risks"].items():
-        method, target = key.split()
-        cell = {"linker": linker, "source": state["source"], "method": method, "target": target}
-        yield risks.outcome(by_seed, state["slots"][target], gold[target], draws, **cell)
-
-
 def _refitted_claims(kept: list[Outcome], refitted: list[Outcome]) -> list[claims.Claim]:
-    """The claims that rest on a scorer that was fitted again. `kept` stands in for the others."""
+    """The claims that rest on a scorer that was fitted again.
+
+    `kept` stands in for the others. A variation with other linkers fits all of them again.
+    """
     methods = {outcome.method for outcome in refitted}
     outcomes = [*refitted, *(outcome for outcome in kept if outcome.method not in methods)]
     return [claim for claim in claims.auroc_claims(outcomes) if claim.methods & methods]
@@ -54,15 +45,12 @@ def sensitivity(
     *,
     evaluations: list[Path],
     adapted: list[Path],
-    varied_risks: list[Path],
     varied_adapted: list[Path],
     varied_evaluations: list[Path],
     variations: dict[str, dict[str, list[int]]],
     reduced: list[Path],
     labels: list[Path],
     targets: list[str],
-    fold_labels: list[Path],
-    folds: list[str],
     whole_wikipedia: bool,
     draws: int,
     study: str,
@@ -71,24 +59,17 @@ def sensitivity(
     """Write each claim's verdict in the study, and in every variation that touches it.
 
     `evaluations` and `adapted` are the study's. Each of `variations` gives the positions of its
-    files in the three `varied_` lists, as `risks`, `adapted` and `evaluations`. Only a variation
-    that has its own linkers has the last. `reduced` holds the evaluations of kbrisk_plus and of
+    own such files in the two `varied_` lists. `reduced` holds the evaluations of kbrisk_plus and of
     its forms with fewer inputs. Their rows come last, and alone have a `source` and an `auroc`.
     """
     outcomes, runs = load_outcomes(evaluations), AdaptedRuns(adapted, labels, targets, draws)
-    gold = runs.gold | dict(zip(folds, map(Labels.load, fold_labels), strict=True))
     judged = {STUDY: claims.study_claims(outcomes, runs, whole_wikipedia)}
     # Wider or narrower intervals would change verdicts by themselves.
     alpha = error_rates(judged[STUDY])
     for name, own in progress(variations.items(), "variations"):
-        refitted: list[Outcome] = []
-        for index in own["risks"]:
-            refitted += _outcomes(varied_risks[index], outcomes[0].linker, gold, draws)
+        refitted = load_outcomes([varied_evaluations[n] for n in own["evaluations"]])
         judged[name] = [
             *_refitted_claims(outcomes, refitted),
-            *claims.auroc_claims(
-                load_outcomes([varied_evaluations[n] for n in own["evaluations"]])
-            ),
             *claims.adaptation_claims(runs.of([varied_adapted[n] for n in own["adapted"]])),
         ]
 
