@@ -240,4 +240,5 @@ def test_a_rules_name_leads_to_its_code():
 def test_the_slurm_profile_names_real_rules():
     profile = yaml.safe_load((ROOT / "profiles/slurm/config.yaml").read_text())
     rules = {*re.findall(r"(?:rule| as) (\w+)(?: with)?:", RULES), "unpack_dca", "unpack_deep_ed"}
+    rules |= {f"{name}_{rule}" for name in ("builtin_extractor", "linker_2") for rule in rules}
     assert {*profile["set-resources"], *profile["set-threads"], *profile["groups"]} <= rules

@@ -54,7 +54,7 @@ def test_each_variation_is_given_its_own_files():
         name: [files[f"varied_{kind}"][n] for kind, numbers in own.items() for n in numbers]
         for name, own in positions.items()
     }
-    assert len(paths["small_batches"]) == 2 * 4  # sources and sizes
+    assert len(paths["small_batches"]) == 2 * 4 * 2  # sources, sizes and seeds
     for name, own in paths.items():
         assert own and all(name in path for path in own)
     for name, folder in (

@@ -60,6 +60,7 @@ set-resources:
     mem_mb: 4000 * attempt
     runtime: 120
   sensitivity: *medium
+  evaluate_variation: *medium
   fold: *medium
   mine_rules: *medium
   fit: *medium
@@ -91,6 +92,47 @@ set-resources:
   predict: &medium_gpu {<<: [*medium, *gpu]}
   link_tests: *medium_gpu
   fit_on_gpu: *medium_gpu
+  # A variation that starts again from the dump has copies of these rules, under its name.
+  builtin_extractor_redirects: *large
+  builtin_extractor_count_shard: *large
+  builtin_extractor_catalogue: *large
+  builtin_extractor_index_shard: *large
+  builtin_extractor_corpus: *large
+  builtin_extractor_prior: *large
+  builtin_extractor_entity_types: *large
+  builtin_extractor_published_vectors: *large
+  builtin_extractor_read_word_vectors: *large
+  builtin_extractor_train_word_vectors: *large
+  builtin_extractor_word_frequencies: *large
+  builtin_extractor_vocabulary: *large
+  builtin_extractor_topics: *large
+  builtin_extractor_evidence: *large
+  builtin_extractor_own_metric: *large
+  builtin_extractor_extract: *medium
+  builtin_extractor_fold: *medium
+  builtin_extractor_workload: *large_gpu
+  builtin_extractor_train_linker: *long_gpu
+  builtin_extractor_predict: *medium_gpu
+  linker_2_redirects: *large
+  linker_2_count_shard: *large
+  linker_2_catalogue: *large
+  linker_2_index_shard: *large
+  linker_2_corpus: *large
+  linker_2_prior: *large
+  linker_2_entity_types: *large
+  linker_2_published_vectors: *large
+  linker_2_read_word_vectors: *large
+  linker_2_train_word_vectors: *large
+  linker_2_word_frequencies: *large
+  linker_2_vocabulary: *large
+  linker_2_topics: *large
+  linker_2_evidence: *large
+  linker_2_own_metric: *large
+  linker_2_extract: *medium
+  linker_2_fold: *medium
+  linker_2_workload: *large_gpu
+  linker_2_train_linker: *long_gpu
+  linker_2_predict: *medium_gpu
 
 # Short jobs share a submission, so that they do not flood the queue.
 groups:
