@@ -14,7 +14,7 @@ from kbrisk.kb.wiki.dump import dump_files
 from kbrisk.progress import progress
 
 _FULL_XML_GB = 100
-_SHARDED = ("extract", "count_shard", "index_shard", "word_frequencies")
+_SHARDED = ("wikiextractor", "extract", "count_shard", "index_shard", "word_frequencies")
 _MERGES = ("redirects", "catalogue", "corpus", "prior")
 
 
@@ -23,8 +23,8 @@ def _xml_bytes(path: Path) -> int:
         return file.seek(0, os.SEEK_END)
 
 
-def _gigabytes(*folders: Path) -> float:
-    files = (path for folder in folders for path in folder.rglob("*") if path.is_file())
+def _gigabytes(*paths: Path) -> float:
+    files = (file for path in paths for file in (path, *path.rglob("*")) if file.is_file())
     return sum(path.stat().st_size for path in files) / 1e9
 
 
@@ -39,7 +39,7 @@ def estimate_full_size(
     hours = {cost.rule: cost.seconds / 3600 for cost in rule_costs(Path(costs))}
     scaled = {
         "xml_gb": xml_gb,
-        "sharded_hours": sum(hours[rule] for rule in _SHARDED),
+        "sharded_hours": sum(hours.get(rule, 0) for rule in _SHARDED),
         "merge_hours": sum(hours[rule] for rule in _MERGES),
         "kb_gb": _gigabytes(base),
         "corpus_gb": _gigabytes(base / "corpus"),

@@ -93,14 +93,6 @@ def linked_corpus(windows: int, words: int = 100_000) -> Corpus:
     return Corpus(tokens, pages, links, offsets, np.zeros(0, np.int32), np.zeros(entities + 1, int))
 
 
-def topical_pages(pages: int, length: int, words: int, topics: int) -> np.ndarray:
-    """Word ids, (pages, length). Word w is of topic w % topics, and a page mixes three topics."""
-    rng = np.random.default_rng(0)
-    mixed = rng.integers(0, topics, (pages, 3))
-    topic = mixed[:, 3 * np.arange(length) // length]  # one after another, like sections
-    return (topic + topics * _zipf(rng, words // topics + 1, topic.shape)).astype(np.int32)
-
-
 def workload(documents: int, dimensions: int, mean_mentions: int = 20) -> Workload:
     """Random documents for a linker, with candidate lists as long as AIDA's."""
     rng = np.random.default_rng(0)

@@ -4,17 +4,13 @@ import math
 
 import numpy as np
 import torch
-from gensim.models import Word2Vec
 from scipy import sparse
-from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.tree import DecisionTreeClassifier
 from torch import Tensor
 from torch.nn.functional import softplus
 from torch.special import ndtr, ndtri
 
-from kbrisk.kb.build import skip_gram
-from kbrisk.kb.words import unit
 from kbrisk.risk.paper.tail import VARIANCE_FLOOR
 from kbrisk.study.linkers.dca import DCALinker
 from kbrisk.study.linkers.layers import MARGIN, Attention, Tensors
@@ -130,40 +126,6 @@ def count_strings(windows: list[str], entity: np.ndarray, words: list[str]) -> s
     one_hot = CountVectorizer(vocabulary=words, binary=True).transform(windows)
     owner = sparse.csr_array((np.ones(len(entity), int), (entity, np.arange(len(entity)))))
     return owner @ one_hot
-
-
-def online_lda(counts: sparse.csr_array, topics: int, passes: int) -> np.ndarray:
-    """The weights of `Topics.fit`, (words, topics), by scikit-learn with the same settings."""
-    model = LatentDirichletAllocation(
-        topics, learning_method="online", max_iter=passes, max_doc_update_iter=25, random_state=0
-    )
-    return model.fit(counts).components_.T
-
-
-def word2vec(pages: list[list[str]], words: int, dimensions: int, epochs: int) -> np.ndarray:
-    """The vectors of `skip_gram`, (words, dimensions), by gensim. Words are numbers, as text."""
-    model = Word2Vec(
-        pages,
-        vector_size=dimensions,
-        epochs=epochs,
-        sg=1,
-        window=skip_gram.WINDOW,
-        negative=skip_gram.NEGATIVES,
-        sample=skip_gram.SAMPLE,
-        alpha=skip_gram.RATE,
-        min_count=1,
-        workers=1,
-    )
-    return model.wv[[str(word) for word in range(words)]]
-
-
-def neighbours_of_same_topic(vectors: np.ndarray, topic: np.ndarray) -> float:
-    """The share of words, among up to 1,000 of all frequencies, whose nearest is of their topic."""
-    vectors = unit(vectors - vectors.mean(0))
-    asked = np.arange(0, len(vectors), 1 + len(vectors) // 1000)
-    similarity = vectors[asked] @ vectors.T
-    similarity[np.arange(len(asked)), asked] = -1
-    return float(np.mean(topic[similarity.argmax(1)] == topic[asked]))
 
 
 def _attend(attention: Attention, x: Tensor, vectors: Tensor) -> Tensor:

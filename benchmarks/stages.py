@@ -9,15 +9,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from benchmarks import inputs, peers
 from benchmarks.clock import extract, run_python, timed_by_turns
 from kbrisk.io.csv_output import write_csv
 from kbrisk.io.store import header
-from kbrisk.kb.build.skip_gram import skip_gram
-from kbrisk.kb.topics import Topics
 from kbrisk.kb.windows import count_windows
 from kbrisk.risk.paper.mining import discretise, search
 from kbrisk.risk.paper.risk_model import RiskModel
@@ -108,36 +105,6 @@ def _evidence() -> Iterator[Timing]:
     yield "evidence", "CountVectorizer", seconds, peer
 
 
-def _lda() -> Iterator[Timing]:
-    pages = inputs.topical_pages(4400, 1000, 20_000, 200)
-    rows = np.arange(pages.size) // pages.shape[1]
-    counts = sparse.csr_array((np.ones(pages.size, np.float32), (rows, pages.ravel())))
-    train, held_out = counts[:4000], counts[4000:]
-    (seconds, model), (peer, weights) = timed_by_turns(
-        3, lambda: Topics.fit(train, 200, 2), lambda: peers.online_lda(train, 200, 2)
-    )
-    ours, theirs = model.perplexity(held_out), Topics(weights).perplexity(held_out)
-    log.info("Perplexity: %.1f against %.1f", ours, theirs)
-    np.testing.assert_array_less(ours, 1.1 * theirs)
-    yield "lda", "scikit-learn", seconds, peer
-
-
-def _word_vectors() -> Iterator[Timing]:
-    drawn = inputs.topical_pages(3000, 1000, 80_000, 200)
-    words, pages, counts = np.unique(drawn, return_inverse=True, return_counts=True)
-    pages = pages.reshape(drawn.shape)
-    text = pages.astype(str).tolist()
-    (seconds, vectors), (peer, expected) = timed_by_turns(
-        2,
-        lambda: skip_gram(pages, np.asarray, counts, dimensions=128, epochs=2),
-        lambda: peers.word2vec(text, len(words), 128, 2),
-    )
-    ours, theirs = (peers.neighbours_of_same_topic(v, words % 200) for v in (vectors, expected))
-    log.info("Neighbours of the same topic: %.3f against %.3f", ours, theirs)
-    np.testing.assert_array_less(theirs - 0.03, ours)
-    yield "word_vectors", "gensim", seconds, peer
-
-
 def _dca_epoch() -> Iterator[Timing]:
     data = Tensors(inputs.workload(200, _DIMENSIONS), torch.device("cpu"))
     torch.manual_seed(0)
@@ -175,7 +142,7 @@ def compare_speed(out: Path) -> None:
     torch.set_flush_denormal(True)
     rows = []
     with threadpool_limits(1):
-        for stages in (_risk_steps, _rules, _evidence, _lda, _word_vectors, _dca_epoch, _extract):
+        for stages in (_risk_steps, _rules, _evidence, _dca_epoch, _extract):
             for stage, peer, ours_s, peer_s in stages():
                 rows.append(
                     {

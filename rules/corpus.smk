@@ -4,9 +4,37 @@
 SHARD = f"{WORK}/shards/{{shard}}"
 
 
-rule extract:
-    """Parse one shard of the dump into tokens, links and redirects."""
+rule wikiextractor:
+    """Turn one shard's articles into text and links, with wikiextractor."""
     input:
+        dump=study.files.dump,
+    output:
+        out=f"{SHARD}/wikiextractor.jsonl",
+    log:
+        f"{LOGS}/wikiextractor/{{shard}}.log",
+    benchmark:
+        f"{COSTS}/wikiextractor/{{shard}}.tsv"
+    conda:
+        "../envs/wikiextractor.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        code=code("wikiextractor"),
+        shard=lambda w: int(w.shard),
+        shards=len(study.shards),
+    script:
+        "../workflow/scripts/rule_wikiextractor.py"
+
+
+# Under `extractor: builtin`, our parser supplies the text too.
+ARTICLES = {"wikiextractor": rules.wikiextractor.output.out}
+ARTICLES = ARTICLES if settings["extractor"] == "wikiextractor" else {}
+
+
+rule extract:
+    """Tokenise one shard, and add the redirects, kinds of pages and links that the text lacks."""
+    input:
+        **ARTICLES,
         dump=study.files.dump,
     output:
         out=directory(f"{SHARD}/extracted"),

@@ -89,7 +89,7 @@ elif study.files.word_vectors:
 else:
 
     rule train_word_vectors:
-        """Train skip-gram vectors on the corpus."""
+        """Train skip-gram vectors on the corpus, with gensim."""
         input:
             corpus=f"{KB}/corpus",
             catalogue=f"{KB}/catalogue",
@@ -106,7 +106,7 @@ else:
         resources:
             **needs(4000, 120),
         params:
-            **study.pick("word_vectors", "dimensions", "epochs", "min_count", "max_tokens"),
+            **study.pick("word_vectors", "dimensions", "epochs", "min_count", "max_tokens", "seed"),
             code=code("train_word_vectors"),
         script:
             "../workflow/scripts/rule_train_word_vectors.py"
@@ -160,7 +160,7 @@ rule vocabulary:
 
 
 rule topics:
-    """Fit LDA on a sample of the entities."""
+    """Fit scikit-learn's LDA on a sample of the entities."""
     input:
         corpus=f"{KB}/corpus",
         vocabulary=f"{KB}/vocabulary.safetensors",
@@ -198,6 +198,7 @@ rule perplexity:
         **needs(2000, 30),
     params:
         **study.pick("perplexity", "entities", "passes"),
+        **study.pick("lda", "seed"),
         code=code("perplexity"),
         topics=lambda w: int(w.topics),
     script:

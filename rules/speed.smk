@@ -218,7 +218,8 @@ rule full_size:
         dump=study.files.dump,
         base=f"{OUT}/kb",
         shards=expand(
-            f"{SHARD}/{{part}}", shard=study.shards, part=["extracted", "counts", "indexed"]
+            [*ARTICLES.values(), f"{SHARD}/extracted", f"{SHARD}/counts", f"{SHARD}/indexed"],
+            shard=study.shards,
         ),
     output:
         out=f"{OUT}/full_size.csv",

@@ -4,19 +4,19 @@ import numpy as np
 import pytest
 import torch
 from gensim.models import KeyedVectors
+from helpers import ROOT
 from scipy import sparse
-from scipy.special import digamma
 from sklearn.decomposition import LatentDirichletAllocation
 
 from benchmarks import inputs, peers
 from kbrisk.errors import InputError
-from kbrisk.kb.build.skip_gram import skip_gram
-from kbrisk.kb.build.word2vec import read_word_vectors
+from kbrisk.kb.build.lda import fit_topics
+from kbrisk.kb.build.word2vec import read_word_vectors, skip_gram
 from kbrisk.kb.entity_vectors import hinge_gradient, train_entity_vectors
 from kbrisk.kb.knowledge_base import KnowledgeBase
-from kbrisk.kb.topics import Topics
+from kbrisk.kb.topics import ITERATIONS
 from kbrisk.kb.windows import count_windows
-from kbrisk.kb.words import WordVectors
+from kbrisk.kb.words import WordVectors, unit
 from kbrisk.study.linkers.workload import Workload
 
 
@@ -37,38 +37,35 @@ def test_window_counts_match_count_vectorizer():
     assert np.array_equal(found[: len(expected)], expected)
 
 
-def test_lda_agrees_with_scikit_learn():
+def test_stored_topics_infer_what_scikit_learn_does():
     rng = np.random.default_rng(0)
     truth = rng.dirichlet(np.full(120, 0.05), 5)
     counts = sparse.csr_array(
-        [rng.multinomial(150, t @ truth) for t in rng.dirichlet([0.2] * 5, 700)]
+        [rng.multinomial(150, t @ truth) for t in rng.dirichlet([0.2] * 5, 400)]
     )
-    train, held_out = counts[:600], counts[600:]
-    ours = Topics.fit(train, 8, 8)
-    oracle = LatentDirichletAllocation(8, learning_method="online", max_iter=8, random_state=0)
-    theirs = Topics(oracle.fit(train).components_.T)
-    assert ours.perplexity(held_out) < 1.03 * theirs.perplexity(held_out)
-    assert ours.perplexity(held_out) < 0.7 * Topics.fit(train, 1, 8).perplexity(held_out)
-    weights = ours.weights.astype(float)
-    oracle.exp_dirichlet_component_ = np.exp(digamma(weights) - digamma(weights.sum(0))).T
-    np.testing.assert_allclose(ours.infer(held_out, 100), oracle.transform(held_out), atol=5e-3)
+    train, held_out = counts[:300], counts[300:]
+    topics = fit_topics(train, 8, 4, seed=3)
+    oracle = LatentDirichletAllocation(
+        8, learning_method="online", max_iter=4, max_doc_update_iter=ITERATIONS, random_state=3
+    )
+    np.testing.assert_allclose(topics.weights, oracle.fit(train).components_.T, rtol=1e-5)
+    expected = oracle.set_params(max_doc_update_iter=100).transform(held_out)
+    np.testing.assert_allclose(topics.infer(held_out, 100), expected, atol=5e-3)
+    assert topics.perplexity(held_out) < 0.7 * fit_topics(train, 1, 4, 0).perplexity(held_out)
 
 
-@pytest.mark.parametrize("workers", [1, 2])
-def test_word_vectors_find_topics_as_well_as_gensims(workers):
-    pages = inputs.topical_pages(150, 900, 1000, 10)
-    counts, topic = np.bincount(pages.ravel()), np.arange(1000) % 10
-    ours = skip_gram(pages, np.asarray, counts, dimensions=16, epochs=3, workers=workers)
-    theirs = peers.word2vec(pages.astype(str).tolist(), 1000, 16, 3)
-    ours, theirs = (peers.neighbours_of_same_topic(vectors, topic) for vectors in (ours, theirs))
-    assert ours > theirs - 0.03 > 0.8
-
-
-def test_one_worker_repeats_its_word_vectors():
-    pages = inputs.topical_pages(10, 300, 50, 5)
+def test_word_vectors_find_topics_and_depend_only_on_their_seed():
+    # Word w is of topic w % 10, and so is all of page w.
+    pages = np.arange(200)[:, None] % 10 + 10 * np.random.default_rng(0).integers(
+        100, size=(200, 500)
+    )
     counts = np.bincount(pages.ravel())
-    runs = [skip_gram(pages, np.asarray, counts, dimensions=8, epochs=2) for _ in range(2)]
-    np.testing.assert_array_equal(*runs)
+    first, again, other = (skip_gram(pages, counts, 16, 2, seed) for seed in (0, 0, 1))
+    np.testing.assert_array_equal(first, again)
+    assert not np.allclose(first, other)
+    vectors = unit(first - first.mean(0))
+    nearest = (vectors @ vectors.T - np.eye(1000)).argmax(1)
+    assert np.mean(nearest % 10 == np.arange(1000) % 10) > 0.9
 
 
 def test_entity_gradient_matches_autograd():
@@ -94,6 +91,15 @@ def test_users_word_vectors(tmp_path, format):
     if format == "glove":
         with pytest.raises(InputError, match="word_vectors.format"):
             read_word_vectors(file, "word2vec", 10, tmp_path / "out")
+
+
+def test_another_seed_gives_other_entity_vectors():
+    kb = KnowledgeBase(ROOT / "tests/data/format1/kb")
+    first, again, other = (
+        train_entity_vectors(kb, ["Anarchism"], steps=4, rate=0.3, seed=seed).vectors
+        for seed in (0, 0, 1)
+    )
+    assert np.array_equal(first, again) and not np.allclose(first, other)
 
 
 def test_entities_join_later_and_the_others_stay(study):

@@ -1,4 +1,4 @@
-# Kills the demo with SIGKILL during five stages, restarts it each time, and compares its tables
+# Kills the demo with SIGKILL during six stages, restarts it each time, and compares its tables
 # with those of an undisturbed run.
 source "$(dirname "$0")/common.sh"
 
@@ -8,7 +8,7 @@ mkdir calm killed
 calm=$!
 
 cd killed
-for stage in extract train_word_vectors train_linker fit score; do
+for stage in wikiextractor extract train_word_vectors train_linker fit score; do
     setsid "${run[@]}" "$@" >"$stage.log" 2>&1 &
     leader=$!
     # A job opens its log as its work begins.
@@ -26,4 +26,4 @@ wait "$calm"
 for table in table1 table2 fig4; do
     cmp "results/$table.csv" "../calm/results/$table.csv"
 done
-passed "five kills leave the tables unchanged"
+passed "six kills leave the tables unchanged"

@@ -1,5 +1,5 @@
 from kbrisk_job import run
 
-from kbrisk.kb.topics import measure_perplexity
+from kbrisk.kb.build.lda import measure_perplexity
 
 run(snakemake, measure_perplexity)

@@ -1,5 +1,5 @@
 from kbrisk_job import run
 
-from kbrisk.kb.topics import train_topics
+from kbrisk.kb.build.lda import train_topics
 
 run(snakemake, train_topics)

@@ -15,6 +15,7 @@ from kbrisk.kb.wiki.dump import Page, dump_files, read_pages
 from kbrisk.kb.wiki.link_rules import link_rules
 from kbrisk.kb.wiki.markup import CLOSE, OPEN
 from kbrisk.kb.wiki.site import Site, read_site
+from kbrisk.kb.wiki.wikiextractor import read_texts, with_text
 from kbrisk.kb.wiki.wikitext import parse
 from kbrisk.progress import progress
 from kbrisk.text import Language
@@ -110,11 +111,15 @@ def _redirects(pages: list[Page], site: Site) -> pa.Table:
     return pa.Table.from_pylist(rows, SCHEMAS["redirects"])
 
 
-def _tables(batch: list[Page], site: Site, position: int) -> dict[str, pa.Table]:
+def _tables(
+    batch: list[Page], site: Site, position: int, texts: Iterator[str] | None
+) -> dict[str, pa.Table]:
     """One batch's rows of each table. `position` counts the tokens of earlier batches."""
     pages = [page for page in batch if not page.redirect]
     titles = [site.title(page.title) for page in pages]
     articles = [parse(title, page.text, site) for title, page in zip(titles, pages, strict=True)]
+    if texts is not None:
+        articles = [with_text(article, next(texts), link_rules(site)) for article in articles]
     tokens, marks = _tokenise([article.text for article in articles], Language.of(site.language))
     page_bounds = position + np.concatenate([[0], marks[_END_OF_PAGE]])
 
@@ -155,14 +160,18 @@ def _tables(batch: list[Page], site: Site, position: int) -> dict[str, pa.Table]
     return tables | {"redirects": _redirects(batch, site)}
 
 
-def extract_shard(dump: list[Path], shard: int, shards: int, out: Path) -> None:
+def extract_shard(
+    dump: list[Path], shard: int, shards: int, out: Path, wikiextractor: Path | None = None
+) -> None:
     """Parse shard number `shard` of `shards`, and write the tables of `SCHEMAS` into `out`.
 
+    The articles' text is taken from `wikiextractor`, that tool's output for the shard, if given.
     The header has each table's number of rows, and the wiki's `Site` under "site". The work is
     done in batches of a fixed size, so that memory does not grow with the shard.
     """
     files = dump_files(dump)
     site = read_site(files)
+    texts = read_texts(wikiextractor) if wikiextractor else None
     out.mkdir(parents=True, exist_ok=True)
     rows = dict.fromkeys(SCHEMAS, 0)
     with ExitStack() as stack:
@@ -171,7 +180,7 @@ def extract_shard(dump: list[Path], shard: int, shards: int, out: Path) -> None:
             for name, schema in SCHEMAS.items()
         }
         for batch in _batches(progress(read_pages(files, shard, shards), "pages")):
-            for name, table in _tables(batch, site, rows["tokens"]).items():
+            for name, table in _tables(batch, site, rows["tokens"], texts).items():
                 if len(table):
                     writers[name].write_table(table)
                     rows[name] += len(table)
