@@ -25,6 +25,7 @@ dump:
   mirror: https://dumps.wikimedia.org
   contact: null
   shards: 8
+extractor: wikiextractor
 
 downloads: {}
 archives:
@@ -46,9 +47,10 @@ word_vectors:
   min_count: 10
   max_tokens: 300000000
   workers: 1
-entity_vectors: {steps: 40, rate: 0.3}
+  seed: 0
+entity_vectors: {steps: 40, rate: 0.3, seed: 0}
 vocabulary: {window: 256, size: 20000, max_share: 0.1}
-lda: {topics: 200, entities: 100000, passes: 2}
+lda: {topics: 200, entities: 100000, passes: 2, seed: 0}
 perplexity: {topics: [25, 50, 100, 150, 200, 300], entities: 100000, passes: 2}
 evidence: {keyword_threshold: 0.1, top_topics: 10}
 candidates: {top: 50, keep: 8, by_context: 4}

@@ -153,6 +153,13 @@ def test_the_paper_study_plans_offline(tmp_path):
     config["dump"]["shards"], config["seeds"] = 2, 2  # thousands of jobs take long to plan
     jobs = Project(tmp_path).configure(config).planned()
     assert (jobs["download_dump"], jobs["extract"], jobs["adapt"]) == (1, 2, 3 * 4 * 2)
+    assert jobs["wikiextractor"] == 2
+
+
+@pytest.mark.slow
+def test_the_builtin_extractor_needs_no_wikiextractor(tmp_path):
+    jobs = Project(tmp_path).configure({"extractor": "builtin"}).planned("results/demo/kb")
+    assert jobs["extract"] == 2 and "wikiextractor" not in jobs
 
 
 @pytest.mark.slow
@@ -191,7 +198,7 @@ def test_each_env_declares_what_its_rules_import():
         files = closure(ROOT / f"workflow/scripts/rule_{script}.py", *named)
         used = {name.partition(".")[0] for path in files for name in imports(path)}
         used -= {"kbrisk", "benchmarks", "kbrisk_job", "planning", *sys.stdlib_module_names}
-        used -= {"sklearn"} if env == "wiki" else set()  # only stop words need it, on first use
+        used -= {"sklearn"} if env.startswith("wiki") else set()  # only for stop words
         assert {DISTRIBUTIONS.get(name, name) for name in used} <= set(declared), script
 
 

@@ -17,6 +17,7 @@ pytestmark = pytest.mark.slow
 CELL = "study linker source target method auroc auroc_std seeds mentions errors errors_gold_missing"
 COLUMNS = f"{CELL} auroc_gold_in_candidates p_value diff_low diff_high paper_auroc".split()
 KNOWLEDGE = {"extract", "corpus", "prior", "train_word_vectors", "topics", "knowledge_base"}
+KNOWLEDGE |= {"wikiextractor"}
 
 
 def test_the_default_target_builds_the_whole_paper(demo, study):

@@ -59,6 +59,7 @@ set-resources:
   extract: &medium
     mem_mb: 4000 * attempt
     runtime: 120
+  wikiextractor: *medium
   sensitivity: *medium
   evaluate_variation: *medium
   fold: *medium

@@ -76,6 +76,8 @@ properties:
     properties:
       dca: {$ref: '#/$defs/archive'}
       deep_ed: {$ref: '#/$defs/archive'}
+  extractor:
+    enum: [wikiextractor, builtin]
   catalogue:
     type: object
     additionalProperties: false
@@ -104,12 +106,14 @@ properties:
       min_count: {$ref: '#/$defs/count'}
       max_tokens: {$ref: '#/$defs/count'}
       workers: {$ref: '#/$defs/count'}
+      seed: {$ref: '#/$defs/seed'}
   entity_vectors:
     type: object
     additionalProperties: false
     properties:
       steps: {$ref: '#/$defs/count'}
       rate: {$ref: '#/$defs/positive'}
+      seed: {$ref: '#/$defs/seed'}
   vocabulary:
     type: object
     additionalProperties: false
@@ -124,6 +128,7 @@ properties:
       topics: {$ref: '#/$defs/count'}
       entities: {$ref: '#/$defs/count'}
       passes: {$ref: '#/$defs/count'}
+      seed: {$ref: '#/$defs/seed'}
   perplexity:
     type: object
     additionalProperties: false
@@ -306,6 +311,7 @@ properties:
       rounds: {$ref: '#/$defs/count'}
       max_error: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
 $defs:
+  seed: {type: integer, minimum: 0, maximum: 4294967295}
   count: {type: integer, minimum: 1}
   whole: {type: integer, minimum: 0}
   positive: {type: number, exclusiveMinimum: 0}

@@ -71,18 +71,18 @@ def hinge_gradient(z: torch.Tensor, positive: torch.Tensor, negative: torch.Tens
     return gradient - z * (gradient * z).sum(1, keepdim=True)
 
 
-def _draw_negatives(kb: KnowledgeBase, rows: np.ndarray, steps: int) -> np.ndarray:
+def _draw_negatives(kb: KnowledgeBase, rows: np.ndarray, steps: int, seed: int) -> np.ndarray:
     """Rows of negative words (steps, _NEGATIVES), drawn by their frequency to the power 0.6."""
     counts = np.bincount(rows[:-1], kb.word_counts, len(kb.word_vectors.words))
     noise = np.maximum(counts[1:], 100) ** 0.6  # row 0, the unknown word, is never drawn
     noise /= noise.sum()
-    return 1 + np.random.default_rng(0).choice(len(noise), (steps, _NEGATIVES), p=noise)
+    return 1 + np.random.default_rng(seed).choice(len(noise), (steps, _NEGATIVES), p=noise)
 
 
 def _draw_positives(
-    kb: KnowledgeBase, title: str, id: int, rows: np.ndarray, size: int, links: bool
+    kb: KnowledgeBase, title: str, id: int, rows: np.ndarray, size: int, links: bool, seed: int
 ) -> np.ndarray:
-    """Rows of `size` positive words for one entity, seeded by its title."""
+    """Rows of `size` positive words for one entity, seeded by its title and `seed`."""
     corpus = kb.corpus
     page = slice(*corpus.pages[id]) if id >= 0 else slice(0)
     in_links = slice(*corpus.link_offsets[id : id + 2]) if id >= 0 and links else slice(0)
@@ -93,7 +93,7 @@ def _draw_positives(
         corpus.pages,
         rows,
         kb.word_vectors.known(title),
-        zlib.crc32(title.encode()),
+        zlib.crc32(title.encode(), seed),
         size,
     )
 
@@ -125,6 +125,7 @@ def train_entity_vectors(
     *,
     steps: int,
     rate: float,
+    seed: int = 0,
     links: bool = True,
     device: str = "cpu",
 ) -> EntityVectors:
@@ -136,7 +137,7 @@ def train_entity_vectors(
     # Each token's row among the word vectors. The extra 0 is for token -1, a rare word.
     rows = np.append(words.rows(kb.words), np.int32(0))
     x = torch.from_numpy(words.vectors).to(where)
-    negatives = x[_draw_negatives(kb, rows, steps)]
+    negatives = x[_draw_negatives(kb, rows, steps, seed)]
     ids = kb.ids(titles)
     vectors = unit(words.mean(titles))
 
@@ -146,7 +147,7 @@ def train_entity_vectors(
         # A batch of constant shape rounds the same way whoever else is in it.
         drawn = np.zeros((_BATCH, steps * _POSITIVES), np.int64)
         for row, (title, id) in enumerate(zip(titles[batch], ids[batch], strict=True)):
-            drawn[row] = _draw_positives(kb, title, id, rows, drawn.shape[1], links)
+            drawn[row] = _draw_positives(kb, title, id, rows, drawn.shape[1], links, seed)
         positives = torch.from_numpy(drawn).to(where).view(_BATCH, steps, _POSITIVES)
         start = torch.zeros(_BATCH, x.shape[1], device=where)
         start[:size] = torch.from_numpy(vectors[batch])
@@ -157,12 +158,18 @@ def train_entity_vectors(
 
 
 def entity_vectors(
-    kb: KnowledgeBase, titles: list[str], *, steps: int, rate: float, device: str = "cpu"
+    kb: KnowledgeBase,
+    titles: list[str],
+    *,
+    steps: int,
+    rate: float,
+    seed: int = 0,
+    device: str = "cpu",
 ) -> EntityVectors:
     """DCA's published vectors where the knowledge base has them; trained ones for the rest."""
     dimensions = kb.word_vectors.vectors.shape[1]
     known = kb.load_dca_vectors() or EntityVectors([], np.zeros((0, dimensions), np.float32))
     missing = sorted(set(titles) - set(known.titles))
-    added = train_entity_vectors(kb, missing, steps=steps, rate=rate, device=device)
+    added = train_entity_vectors(kb, missing, steps=steps, rate=rate, seed=seed, device=device)
     both = EntityVectors(known.titles + added.titles, np.vstack([known.vectors, added.vectors]))
     return EntityVectors(titles, both.of(titles))

@@ -10,7 +10,7 @@ from kbrisk.io.store import digest, header, save_json
 
 _PACKAGES = (
     "duckdb gensim kbrisk lightgbm matplotlib numba numpy pandas pyarrow rapidfuzz scikit-learn "
-    "scipy torch"
+    "scipy torch wikiextractor"
 )
 
 
