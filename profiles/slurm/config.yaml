@@ -129,6 +129,7 @@ set-resources:
   linker_2_topics: *large
   linker_2_evidence: *large
   linker_2_own_metric: *large
+  linker_2_wikiextractor: *medium
   linker_2_extract: *medium
   linker_2_fold: *medium
   linker_2_workload: *large_gpu
