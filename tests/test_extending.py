@@ -79,6 +79,43 @@ def test_the_how_tos_files_reach_table_2_and_rerun_only_what_uses_them(copy_of_d
     assert set(re.findall(r"wildcards: .*metric=(\w+)", plan)) == {"spare", "new"}
 
 
+def test_the_how_tos_loss_reaches_table_2_and_adaptation_and_reruns_when_edited(copy_of_demo):
+    config = yaml.safe_load(HOW_TO["hinge.yaml"]) | {"datasets": SMALL["datasets"], "seeds": 1}
+    config["scorers"] += only("kbrisk")
+    config["adaptation"] = SMALL["adaptation"] | {"scorer": "hinge"}
+    targets = "results/table2.csv", "results/demo/work/dca/excerpt_a/adapted/100-0.safetensors"
+    write_files(copy_of_demo.folder)
+    copy_of_demo.configure(config).run(*targets, "--cores", "2")
+    assert "hinge" in {row["method"] for row in table(copy_of_demo.folder / "results/table2.csv")}
+
+    write_files(copy_of_demo.folder, hinge=HOW_TO["hinge.py"].replace("(1 - slope", "(2 - slope"))
+    plan = copy_of_demo.run(*targets, "--dry-run")
+    assert set(re.findall(r"wildcards: .*scorer=(\w+)", plan)) == {"hinge"}
+    assert "rule adapt:" in plan and not re.search("rule (mine_rules|train_linker):", plan)
+
+
+@pytest.mark.parametrize("change", [{"kind": "kbrisk_torch"}, {"module": "hinge.py"}])
+def test_kbrisk_in_torch_is_scored_with_torch_and_varied_like_the_kernels(tmp_path, change):
+    study = study_in(write_files(tmp_path), scorers=[{"name": "kbrisk", **change}])
+    assert study.scoring_env("emb").endswith("torch.yaml")
+    assert study.scoring_env("learnrisk").endswith("analysis.yaml")
+    assert Variations(study).entries == Variations(Study({}, [])).entries
+
+
+@pytest.mark.parametrize(
+    ("scorer", "rules", "message"),
+    [
+        ("learnrisk", {"match_gin": 0.2}, "Did you mean match_gini"),
+        ("learnrisk", {"match_gini": 2}, "maximum of 1"),
+        ("learnrisk", {"metrics": ["kb"]}, "metrics: unknown key"),
+        ("boosted", {"depth": 2}, "rules: unknown key"),
+    ],
+)
+def test_a_grid_with_bad_changes_to_rules_is_refused(scorer, rules, message):
+    with pytest.raises(SystemExit, match=f"scorers.{scorer}.*{message}"):
+        Study({"scorers": [{"name": scorer, "grid": [{"rules": rules}]}]}, [])
+
+
 def test_a_metric_that_nothing_uses_reruns_nothing(copy_of_demo):
     unused = f"{IMPORTS}\n{TITLE_WORDS.replace('kb', 'mine')}"
     write_files(copy_of_demo.folder, my_metrics=unused)

@@ -1,5 +1,6 @@
 import gzip
 import itertools
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -17,12 +18,14 @@ from kbrisk.features.linker_metrics import class_centres, with_linker_metrics, w
 from kbrisk.io.store import header
 from kbrisk.kb.knowledge_base import KnowledgeBase
 from kbrisk.risk.paper.covariance import FORMS
-from kbrisk.risk.paper.mining import discretise, mine, search
+from kbrisk.risk.paper.mining import discretise, mine, mine_rules, search
 from kbrisk.risk.paper.risk_model import RiskModel
 from kbrisk.risk.paper.rules import Condition, Rule, coverage, load_rules, save_rules
 from kbrisk.risk.paper.tail import tail_risk
-from kbrisk.risk.scorer import load_scorer, make_scorer
+from kbrisk.risk.scorer import load_scorer, make_scorer, scorer_in
+from kbrisk.risk.scorers.kbrisk_torch import TorchKBRisk
 from kbrisk.study.adaptation import adaptation_loss
+from kbrisk.study.experiments import scoring
 from kbrisk.study.experiments.evidence import measure_workload
 from kbrisk.study.linkers.decoding import decode
 from kbrisk.study.linkers.layers import Tensors
@@ -67,63 +70,39 @@ def test_cvar_is_never_below_var_and_stays_finite():
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize(
-    ("measure", "loss"), [("cvar", "both"), ("var", "pair"), ("cvar", "aggregate")]
-)
-def test_the_sparse_model_matches_dense_autograd(form, measure, loss):
-    features, correct, means, dense = inputs.risk_batch(120, 500, 8)
+@pytest.mark.parametrize("measure", ["cvar", "var"])
+@pytest.mark.parametrize("loss", ["both", "pair", "aggregate"])
+@pytest.mark.parametrize("switched", [False, True])
+def test_the_kernels_give_the_risks_and_gradients_of_torch(form, measure, loss, switched):
+    """When `switched`, the confidence is another, and the probability is the bin's mean."""
+    features, correct, means, mention = inputs.risk_batch(60, 300, 8)
+    if switched:
+        features.probability = np.random.default_rng(1).random(len(correct))
+    settings = {"measure": measure, "loss": loss, "confidence": 0.75 if switched else 0.9}
     initial = RiskModel.initial(len(means), 8, form, 4, 0)
-    initial["K"] *= 40  # sharp enough that some weights are dropped
+    initial["K"] *= 100  # sharp enough that some weights are dropped
     initial["log_slopes"] += np.float32([1, 2])
     if form == "full":
         initial["U"] *= 30
     if form == "normalised":
         initial["W"] += 30 * np.triu(initial["W"], 1)
         initial["log_scale"] += np.linspace(-1, 1, len(means), dtype=np.float32)
-    parameters = {name: torch.tensor(value, requires_grad=True) for name, value in initial.items()}
-    optimiser = torch.optim.Adam(parameters.values(), 0.01)
-    model, pairs = RiskModel(initial, means, form, measure), np.arange(len(correct))
-    real, predicted = dense["real"], dense["predicted"]
-    for _ in range(2):
-        risk = peers.dense_risk(
-            parameters, torch.tensor(means), dense["queries"], dense["mask"], predicted, measure
-        )
-        np.testing.assert_allclose(
-            model.forward(features, pairs).risk, risk[real].detach(), atol=2e-5
-        )
-        optimiser.zero_grad()
-        peers.dense_loss(
-            risk, parameters["log_slopes"], real, predicted, dense["correct"], loss
-        ).backward()
-        gradients = model.gradients(features, pairs, correct, loss)
-        expected = {n: p.grad.numpy() for n, p in parameters.items() if p.grad is not None}
-        for name, gradient in expected.items():
-            np.testing.assert_allclose(
-                gradients[name], gradient, atol=1e-3 * np.abs(gradient).max(initial=0)
-            )
-        optimiser.step()
-        model.update(expected, {}, 0.01)
+    model = RiskModel(initial, means, form, measure, settings["confidence"])
+    pairs = np.arange(len(correct))
+    out, gradients = model.forward(features, pairs), model.gradients(features, pairs, correct, loss)
+    assert 0 < (out.batch.columns >= 300).sum() < len(pairs)  # some bins are among the dropped
 
-
-def test_the_probability_as_the_bins_mean_matches_dense_autograd():
-    features, correct, means, dense = inputs.risk_batch(60, 100, 8)
-    real, predicted = dense["real"], dense["predicted"]
-    features.probability = np.random.default_rng(1).random(len(correct))
-    pair_means = torch.tensor(means).repeat(*real.shape, 1)
-    pair_means[..., 100:][real] = torch.tensor(features.probability).float()[:, None]
-    initial = RiskModel.initial(len(means), 8, "normalised", 0, 0)
-    initial["K"] *= 100  # some pairs' bins are dropped
-    parameters = {name: torch.tensor(value, requires_grad=True) for name, value in initial.items()}
-    risk = peers.dense_risk(parameters, pair_means, dense["queries"], dense["mask"], predicted)
-    slopes = parameters["log_slopes"]
-    peers.dense_loss(risk, slopes, real, predicted, dense["correct"], "both").backward()
-
-    model, pairs = RiskModel(initial, means, "normalised"), np.arange(len(correct))
-    out = model.forward(features, pairs)
-    assert 0 < (out.batch.columns >= 100).sum() < len(pairs)
-    np.testing.assert_allclose(out.risk, risk[real].detach(), atol=2e-5)
-    by_K, expected = model.gradients(features, pairs, correct, "both")["K"], parameters["K"].grad
-    np.testing.assert_allclose(by_K, expected, atol=1e-3 * float(expected.abs().max()))
+    for compiled in (False, True):
+        scorer = TorchKBRisk(covariance=form, compiled_moments=compiled, **settings)
+        scorer.means_, scorer.parameters_ = means, initial
+        risk = scorer.forward(features, pairs)
+        np.testing.assert_allclose(out.risk, risk.detach(), atol=2e-5)
+        labels = map(torch.tensor, (features.predicted, features.predicted != correct, mention))
+        scorer.batch_loss(risk, *labels).backward()
+        for name, tensor in scorer.tensors.items():
+            if tensor.numel():
+                limit = 1e-3 * float(tensor.grad.abs().max())
+                np.testing.assert_allclose(gradients[name], tensor.grad, atol=limit)
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -153,8 +132,8 @@ def test_adaptation_loss_is_equation_10():
 
 
 @pytest.fixture(scope="session")
-def labelled(tmp_path_factory):
-    """Training, validation and held-out pairs, and rules that have been through a file."""
+def pairs(tmp_path_factory):
+    """A linker's output on its training and validation documents."""
     folder = tmp_path_factory.mktemp("labelled")
     text = folder / "documents.jsonl"
     text.write_bytes(gzip.decompress((FORMAT1 / "training.jsonl.gz").read_bytes()))
@@ -173,12 +152,17 @@ def labelled(tmp_path_factory):
     linker = StoredLinker.load(FORMAT1 / "model/linker.safetensors").on(cpu)
     predictions, _ = decode(linker, Tensors(workload, cpu))
     pairs = with_output(measure_workload(kb, documents, workload), predictions)
-    pairs = with_linker_metrics(pairs, class_centres(pairs.part(TRAIN)))
+    return with_linker_metrics(pairs, class_centres(pairs.part(TRAIN)))
 
+
+@pytest.fixture(scope="session")
+def labelled(pairs, tmp_path_factory):
+    """Training, validation and held-out pairs, and rules that have been through a file."""
+    folder = tmp_path_factory.mktemp("rules")
     train, unseen = pairs.part(TRAIN), pairs.part(VALIDATION)
     validation, held_out = map(unseen.select, unseen.folds(2))
     settings = DEFAULTS["rules"] | DEFAULTS["rule_sets"]["all"] | {"depth": 2, "min_support": 20}
-    save_rules(mine(train, **settings), folder / "rules.json", [])
+    save_rules(mine(train, **settings), settings, folder / "rules.json", [])
     return train, validation, held_out, load_rules(folder / "rules.json")
 
 
@@ -196,9 +180,10 @@ def test_stored_rules_cover_what_they_say(labelled):
 def test_scorer_contract(labelled, kind, tmp_path):
     train, validation, held_out, rules = labelled
     assert not set(held_out.doc) & {*train.doc, *validation.doc}
-    quick = (
-        {"epochs": 30, "width": 32, "rate": 3e-3, "calibrated": True} if kind == "confidnet" else {}
-    )
+    quick = {
+        "confidnet": {"epochs": 30, "width": 32, "rate": 3e-3, "calibrated": True},
+        "kbrisk_torch": {"epochs": 10, "covariance": "normalised"},
+    }.get(kind, {})
 
     def fitted(validation):
         return make_scorer(kind, seed=3, rules=rules, **quick).fit(train, validation)
@@ -245,6 +230,111 @@ def test_each_switch_of_kbrisk_acts_and_is_stored(labelled, setting, tmp_path):
     assert not np.allclose(risk, usual)
     scorer.save(tmp_path / "scorer")
     assert np.array_equal(load_scorer(tmp_path / "scorer").score(held_out), risk)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *({"covariance": form} for form in FORMS),
+        {"attention": False, "covariance": "diagonal", "measure": "var", "loss": "pair"},
+        {"scaled_attention": True, "loss": "aggregate", "confidence": 0.8},
+        {"calibrated": True, "probability_as_mean": True, "bins": 10},
+        {"training_predictions": True, "covariance": "low_rank", "rank": 3, "seed": 5},
+        {"covariance": "free_diagonal", "covariance_rate": 1, "slope_rate": 2},  # reaches bounds
+    ],
+    ids=str,
+)
+def test_the_kernels_train_as_torch_does(labelled, settings):
+    train, validation, held_out, rules = labelled
+    rates = {"rate": 0.05, "covariance_rate": 0.01, "slope_rate": 0.2}
+    settings = {"rules": rules, "epochs": 3, "batch": len(validation) // 2, **rates, **settings}
+    kernels = make_scorer("kbrisk", **settings)
+    first, *_, last = (kernels.score(held_out) for _ in kernels.stages(train, validation))
+    assert np.abs(last - first).mean() > 1e-3
+    for compiled in (False, True):
+        scorer = TorchKBRisk(compiled_moments=compiled, **settings).fit(train, validation)
+        np.testing.assert_allclose(scorer.score(held_out), last, atol=2e-4)
+        slopes = (s.parameters_["log_slopes"] for s in (scorer, kernels))
+        np.testing.assert_allclose(*slopes, atol=1e-3)
+        explained = scorer.explain(held_out, 3), kernels.explain(held_out, 3)
+        for ours, theirs in zip(*explained, strict=True):
+            np.testing.assert_allclose(ours, theirs, atol=2e-3)
+
+
+def own_scorer(folder, more=""):
+    """The class in the manual's file with a loss and a risk measure, with more methods."""
+    page = (ROOT / "docs/extending.md").read_text()
+    (text,) = re.findall(r"Create `hinge.py`:\n\n```python\n(.*?)```", page, re.DOTALL)
+    (folder / "hinge.py").write_text(text + more)
+    return scorer_in(folder / "hinge.py")
+
+
+def test_an_own_loss_and_measure_are_trained_stored_and_applied(labelled, tmp_path):
+    train, validation, held_out, rules = labelled
+    settings = {"rules": rules, "covariance": "normalised", "epochs": 10, "caution": 2}
+    hinge = own_scorer(tmp_path)
+    scorer = hinge(compiled_moments=True, **settings).fit(train, validation)
+    scorer.save(tmp_path / "scorer")
+    loaded = load_scorer(tmp_path / "scorer")
+    risk, steps = loaded.score(held_out), loaded.explain(held_out, 3)
+    assert np.array_equal(risk, scorer.score(held_out)) and auroc(held_out.wrong, risk) > 0.5
+    assert risk[3] == pytest.approx(1 - steps.mean + 2 * steps.variance**0.5, abs=1e-4)
+
+    del hinge.ranking_loss
+    logistic = hinge(compiled_moments=True, **settings).fit(train, validation)
+    assert np.abs(logistic.score(held_out) - risk).mean() > 1e-3
+
+
+OWN_PARAMETER = """
+    def initial_parameters(self, dimensions):
+        return super().initial_parameters(dimensions) | {"width": [1.0]}
+
+    def risk_measure(self, mean, sigma, predicted):
+        return super().risk_measure(mean, sigma * self.tensors["width"].abs(), predicted)
+"""
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_an_own_parameter_is_learned_afresh_and_stored(labelled, tmp_path, compiled):
+    train, validation, held_out, rules = labelled
+    scorer = own_scorer(tmp_path, OWN_PARAMETER)(rules=rules, epochs=2, compiled_moments=compiled)
+    risk = scorer.fit(train, validation).score(held_out)
+    scorer.fit(train, validation).save(tmp_path / "scorer")
+    loaded = load_scorer(tmp_path / "scorer")
+    assert loaded.parameters_["width"][0] != 1
+    assert np.array_equal(loaded.score(held_out), risk)
+
+
+@pytest.mark.parametrize(
+    ("method", "message"),
+    [
+        ("moments(self, A, mu): ...", "would pass over your moments"),
+        ("batch_loss(self, risk, *_): return (-risk).sqrt().sum()", "no finite gradient"),
+    ],
+)
+def test_an_own_method_that_cannot_work_is_refused(labelled, tmp_path, method, message):
+    train, validation, _, rules = labelled
+    scorer = own_scorer(tmp_path, f"    def {method}\n")(rules=rules, compiled_moments=True)
+    with pytest.raises(InputError, match=f"hinge.py: .*{message}"):
+        scorer.fit(train, validation)
+
+
+@pytest.mark.parametrize("changed_wins", [False, True])
+def test_a_grid_chooses_among_rules_and_the_fit_takes_the_winner(pairs, tmp_path, changed_wins):
+    names = "pairs", "rules.json", "tuning.json", "scorer", "timing.json"
+    labelled, rules, tuning, out, timing = (tmp_path / name for name in names)
+    # The labels themselves are a metric, which the weak settings leave no support to use.
+    told = replace(pairs, metrics=pairs.metrics | {"prior": pairs.correct.astype(np.float32)})
+    told.save(labelled, [])
+    weak, strong = {"min_support": 10**6}, {"min_support": 20}
+    own, other = (weak, strong) if changed_wins else (strong, weak)
+    mining = DEFAULTS["rules"] | {"metrics": ["prior"], "depth": 1}
+    mine_rules(labelled, mining | own, rules)
+    settings = {"epochs": 2, "covariance": "diagonal"}
+    scoring.tune(labelled, [rules], "kbrisk", settings, [{}, {"rules": other}], 2, tuning)
+    scoring.fit(labelled, [rules], [tuning], "kbrisk", settings, 0, out, timing)
+    assert load_scorer(out).rules == mine(told.part(TRAIN), **mining | strong) != []
+    assert scoring.chosen_rule_settings(mining | own, [tuning]) == mining | strong
 
 
 def test_kbrisk_learns_training_errors_without_the_gold_coherence(labelled):

@@ -12,4 +12,7 @@
 A pair is a mention with one of its candidates. A risk feature is a rule, or a bin of the linker's
 probability. It is active for the pairs that it covers. `risk.scorers.kbrisk` trains the model.
 Gradients are written by hand, and `by_x` is always the derivative of the loss by x.
+
+This is the fast path. To read or change the equations, start from `risk.scorers.kbrisk_torch`,
+which has them in plain torch.
 """

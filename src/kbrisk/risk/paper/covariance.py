@@ -16,7 +16,7 @@ from kbrisk.risk.paper import kernels
 Parameters = dict[str, np.ndarray]
 _SCALE = 0.1  # every feature's first standard deviation
 # No variable in [0, 1] has a standard deviation above 1/2. Below 1e-4, `tail` ignores it.
-_LOG_SCALE_RANGE = np.log(np.array([1e-4, 0.5], np.float32))
+LOG_SCALE_RANGE = np.log(np.array([1e-4, 0.5], np.float32))
 _FEATURES_PER_BLOCK = 256
 
 
@@ -29,7 +29,7 @@ class Weights(NamedTuple):
 
 
 def _clip_scales(parameters: Parameters) -> None:
-    low, high = _LOG_SCALE_RANGE
+    low, high = LOG_SCALE_RANGE
     np.clip(parameters["log_scale"], low, high, out=parameters["log_scale"])
 
 

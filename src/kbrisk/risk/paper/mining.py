@@ -202,4 +202,4 @@ def mine(
 
 def mine_rules(pairs: Path, settings: dict[str, Any], out: Path) -> None:
     """Store the rules that `mine` finds in the training split of stored pairs."""
-    save_rules(mine(Pairs.load(pairs).part(TRAIN), **settings), out, [pairs])
+    save_rules(mine(Pairs.load(pairs).part(TRAIN), **settings), settings, out, [pairs])

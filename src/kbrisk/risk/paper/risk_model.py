@@ -9,7 +9,7 @@ from kbrisk.risk.paper import kernels
 from kbrisk.risk.paper.covariance import FORMS, Parameters, Weights
 from kbrisk.risk.paper.tail import tail_risk
 
-_MAX_LOG_SLOPE = 6  # keeps exp(slope * score) finite
+MAX_LOG_SLOPE = 6  # keeps exp(slope * score) finite
 
 
 @dataclass
@@ -141,8 +141,19 @@ class RiskModel:
                 part, by_slopes[index] = ranking_gradient(out.risk[among], wrong[among], log_slope)
                 by_risk[among] += part
 
-        by_mean = (by_risk * out.by_mean).astype(np.float32)
-        by_variance = (by_risk * out.by_variance).astype(np.float32)
+        by_moments = by_risk * out.by_mean, by_risk * out.by_variance
+        return {"log_slopes": by_slopes} | self.through_moments(features, pairs, out, *by_moments)
+
+    def through_moments(
+        self,
+        features: Features,
+        pairs: np.ndarray,
+        out: Forward,
+        by_mean: np.ndarray,
+        by_variance: np.ndarray,
+    ) -> Parameters:
+        """Carry the derivatives by the moments of `out`, the last forward pass, back to K and Σ."""
+        by_mean, by_variance = by_mean.astype(np.float32), by_variance.astype(np.float32)
         by_K = kernels.key_gradient(
             *out.batch,
             out.means,
@@ -153,8 +164,7 @@ class RiskModel:
             features.queries,
             len(self.means),
         )
-        by_covariance = self.covariance.gradients(out.batch, by_variance)
-        return {"K": by_K, "log_slopes": by_slopes, **by_covariance}
+        return {"K": by_K} | self.covariance.gradients(out.batch, by_variance)
 
     def update(self, gradients: Parameters, rates: dict[str, float], default_rate: float) -> None:
         """Take one step of Adam. `rates` holds learning rates by the name of the parameter."""
@@ -168,5 +178,5 @@ class RiskModel:
             rate = rates.get(name, default_rate)
             kernels.adam(value, gradient.reshape(-1), first, second, rate, self._steps)
         log_slopes = self.parameters["log_slopes"]
-        np.minimum(log_slopes, _MAX_LOG_SLOPE, out=log_slopes)
+        np.minimum(log_slopes, MAX_LOG_SLOPE, out=log_slopes)
         self.covariance.constrain()

@@ -59,11 +59,14 @@ def coverage(rules: list[Rule], metrics: Mapping[str, np.ndarray]) -> np.ndarray
     return covered
 
 
-def save_rules(rules: list[Rule], path: Path, parents: list[Path]) -> None:
-    """Store rules as JSON that a person can read."""
-    save_json(path, "rule set", {"rules": [rule.as_json() for rule in rules]}, parents)
+def save_rules(
+    rules: list[Rule], settings: dict[str, Any], path: Path, parents: list[Path]
+) -> None:
+    """Store rules, and the settings that they were mined with, as JSON that a person can read."""
+    stored = {"settings": settings, "rules": [rule.as_json() for rule in rules]}
+    save_json(path, "rule set", stored, parents)
 
 
 def load_rules(path: Path) -> list[Rule]:
-    """Read what `save_rules` stored."""
+    """The rules that `save_rules` stored."""
     return [Rule.from_json(rule) for rule in header(path, "rule set")["rules"]]

@@ -1,8 +1,8 @@
 """KBRisk, and LearnRisk as its special case. The defaults are section 6.2's."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,16 @@ from kbrisk.risk.temperature import fit_temperature
 
 _SCORED_AT_ONCE = 8192
 _MIN_BIN = 5  # pairs; an emptier bin's mean is its centre
+
+
+class Explanation(NamedTuple):
+    """The steps to one pair's risk."""
+
+    features: np.ndarray  # the active ones
+    weights: np.ndarray  # of each of those
+    mean: float  # of the match probability
+    variance: float
+    covariance: np.ndarray  # of all features
 
 
 @dataclass(kw_only=True)
@@ -52,6 +62,11 @@ class KBRisk(RiskScorer, kind="kbrisk"):
         if self.training_predictions:
             return "training and validation"
         return "validation (rules: training)"
+
+    @property
+    def rates(self) -> dict[str, float]:
+        """Learning rates by the name of the parameter. All others take `covariance_rate`."""
+        return {"K": self.rate, "log_slopes": self.slope_rate}
 
     def _probability(self, pairs: Pairs) -> np.ndarray:
         """The linker's probability of each pair, (pairs,)."""
@@ -90,6 +105,21 @@ class KBRisk(RiskScorer, kind="kbrisk"):
         rule_means = [rule.mean for rule in self.rules]
         return np.concatenate([rule_means, bin_means]).astype(np.float32)
 
+    def initial_parameters(self, dimensions: int) -> dict[str, np.ndarray]:
+        """What training starts from, by name, for entity vectors with that many dimensions."""
+        features = len(self.means_)
+        return RiskModel.initial(features, dimensions, self.covariance, self.rank, self.seed)
+
+    def trainer(self, features: Features, ranked: Pairs) -> Callable[[np.ndarray], None]:
+        """A function that takes one step of Adam on the pairs with the given indices."""
+        model = self.model()
+
+        def step(pairs: np.ndarray) -> None:
+            gradients = model.gradients(features, pairs, ranked.correct, self.loss)
+            model.update(gradients, self.rates, self.covariance_rate)
+
+        return step
+
     def stages(self, train: Pairs, validation: Pairs) -> Iterator[dict[str, Any]]:
         """Learn to rank the linker's errors first (section 4.4), pausing after some epochs."""
         if self.calibrated:
@@ -97,27 +127,33 @@ class KBRisk(RiskScorer, kind="kbrisk"):
         self.means_: np.ndarray = self._feature_means(train)
         ranked = _joined(validation, train) if self.training_predictions else validation
         features = self.features(ranked, np.arange(len(ranked.entity)))
-        self.parameters_: dict[str, np.ndarray] = RiskModel.initial(
-            len(self.means_), features.queries.shape[1], self.covariance, self.rank, self.seed
-        )
-        model, rng = self.model(), np.random.default_rng([self.seed, 1])
-        rates = {"K": self.rate, "log_slopes": self.slope_rate}
+        self.parameters_: dict[str, np.ndarray] = self.initial_parameters(features.queries.shape[1])
+        step, rng = self.trainer(features, ranked), np.random.default_rng([self.seed, 1])
         # Batches are of equal size, as a short last one would take a full step on noise.
         batches = max(1, round(len(ranked) / self.batch))
         for epoch in progress(range(1, self.epochs + 1), "epochs"):
             batch_of = (rng.permutation(len(ranked)) % batches)[ranked.mention]
             for number in range(batches):
-                pairs = np.flatnonzero(batch_of == number)
-                gradients = model.gradients(features, pairs, ranked.correct, self.loss)
-                model.update(gradients, rates, self.covariance_rate)
+                step(np.flatnonzero(batch_of == number))
             if epoch in checkpoints(self.epochs):
                 yield {"epochs": epoch}
 
+    def risks(self, features: Features, pairs: np.ndarray) -> np.ndarray:
+        """The risks of the pairs with the given indices, (pairs,)."""
+        return self.model().forward(features, pairs).risk
+
     def score(self, pairs: Pairs) -> np.ndarray:
         """The risk of each mention's predicted pair, (mentions,): p in section 4.3.3."""
-        features, model = self.features(pairs, pairs.choice), self.model()
+        features = self.features(pairs, pairs.choice)
         parts = np.array_split(np.arange(len(pairs)), 1 + len(pairs) // _SCORED_AT_ONCE)
-        return np.concatenate([model.forward(features, part).risk for part in parts])
+        return np.concatenate([self.risks(features, part) for part in parts])
+
+    def explain(self, pairs: Pairs, mention: int) -> Explanation:
+        """The steps to the risk of the mention with the given index."""
+        model = self.model()
+        out = model.forward(self.features(pairs, pairs.choice[[mention]]), np.array([0]))
+        _, active, weights = out.batch
+        return Explanation(active, weights, out.mean[0], out.variance[0], model.covariance.matrix())
 
 
 def _joined(validation: Pairs, train: Pairs) -> Pairs:

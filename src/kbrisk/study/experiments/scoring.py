@@ -35,8 +35,28 @@ def _lacking(scorer: RiskScorer, labelled: Pairs) -> str:
     )
 
 
+def _as_trial(option: dict[str, Any]) -> dict[str, Any]:
+    """A grid's entry in two parts: the scorer's `settings`, and the changes to its `rules`."""
+    settings = {name: value for name, value in option.items() if name != "rules"}
+    return {"settings": settings, "rules": option.get("rules", {})}
+
+
+def _rules(files: list[Path], changes: dict[str, Any], labelled: Pairs) -> list[Rule]:
+    """The rules in a job's one file, or none. With changed settings, they are mined anew."""
+    if not files or not changes:
+        return [rule for path in files for rule in load_rules(path)]
+    from kbrisk.risk.paper.mining import mine  # it loads numba, which most scorers do without
+
+    return mine(labelled.part(TRAIN), **header(files[0], "rule set")["settings"] | changes)
+
+
 def cross_validate(
-    pairs: Pairs, kind: str, settings: dict[str, Any], grid: list[dict[str, Any]], folds: int
+    pairs: Pairs,
+    rules: list[Path],
+    kind: str,
+    settings: dict[str, Any],
+    grid: list[dict[str, Any]],
+    folds: int,
 ) -> list[dict[str, Any]]:
     """Each setting of the grid, at each stage, with its mean AUROC on held-out documents."""
     train, validation = pairs.part(TRAIN), pairs.part(VALIDATION)
@@ -44,27 +64,23 @@ def cross_validate(
         (validation.select(~fold), validation.select(fold)) for fold in validation.folds(folds)
     ]
     trials = []
-    for option in grid:
+    for entry in map(_as_trial, grid):
+        tried = settings | entry["settings"] | {"rules": _rules(rules, entry["rules"], pairs)}
         aurocs = defaultdict(list)  # by stage
         for rest, held_out in splits:
             has_both_classes = 0 < held_out.wrong.sum() < len(held_out)
             if len(rest) and has_both_classes:
-                scorer = _make(kind, settings | option, train)
+                scorer = _make(kind, tried, train)
                 for stage in scorer.stages(train, rest):
                     risks = scorer.score(held_out)
                     aurocs[tuple(stage.items())].append(auroc(held_out.wrong, risks))
         option_trials: list[dict[str, Any]] = [
-            {"settings": option | dict(stage), "auroc": np.mean(by_fold)}
+            entry | {"settings": entry["settings"] | dict(stage), "auroc": np.mean(by_fold)}
             for stage, by_fold in aurocs.items()
         ]
-        log.info("%s", max(option_trials, key=lambda trial: trial["auroc"], default=option))
+        log.info("%s", max(option_trials, key=lambda trial: trial["auroc"], default=entry))
         trials += option_trials
     return trials
-
-
-def load_all_rules(paths: list[Path]) -> list[Rule]:
-    """The rules of a job's rule files, of which there is one or none."""
-    return [rule for path in paths for rule in load_rules(path)]
 
 
 def tune(
@@ -77,20 +93,34 @@ def tune(
     out: Path,
 ) -> None:
     """Store the grid's best setting on a source's validation documents. All seeds share it."""
-    settings = settings | {"rules": load_all_rules(rules)}
-    labelled, trials = Pairs.load(pairs), []
-    if lacking := _lacking(make_scorer(kind, **settings | grid[0]), labelled):
+    labelled, first, trials = Pairs.load(pairs), _as_trial(grid[0]), []
+    if lacking := _lacking(make_scorer(kind, **settings | first["settings"]), labelled):
         log.warning("Not tuned: %s.", lacking)
-    elif not (trials := cross_validate(labelled, kind, settings, grid, folds)):
+    elif not (trials := cross_validate(labelled, rules, kind, settings, grid, folds)):
         log.warning("No fold has both right and wrong links, so the grid's first setting is used.")
-    fallback = {"settings": grid[0], "auroc": None}
-    best = max(trials, key=lambda trial: trial["auroc"], default=fallback)
+    best = max(trials, key=lambda trial: trial["auroc"], default=first | {"auroc": None})
     save_json(out, "tuning", best | {"trials": trials}, [pairs])
 
 
 def chosen(settings: dict[str, Any], tuning: list[Path]) -> dict[str, Any]:
     """The settings, overridden by the tuned ones. `tuning` holds one file, or none."""
     return settings | (header(tuning[0], "tuning")["settings"] if tuning else {})
+
+
+def _rule_changes(tuning: list[Path]) -> dict[str, Any]:
+    return header(tuning[0], "tuning")["rules"] if tuning else {}
+
+
+def chosen_rule_settings(
+    settings: dict[str, Any] | None, tuning: list[Path]
+) -> dict[str, Any] | None:
+    """The settings of a scorer's rule set, if it has one, overridden by the tuned ones."""
+    return settings and settings | _rule_changes(tuning)
+
+
+def chosen_rules(rules: list[Path], tuning: list[Path], labelled: Pairs) -> list[Rule]:
+    """A scorer's rules as tuning chose them. Each list holds one file, or none."""
+    return _rules(rules, _rule_changes(tuning), labelled)
 
 
 def fitted(labelled: Pairs, kind: str, settings: dict[str, Any]) -> RiskScorer:
@@ -116,7 +146,8 @@ def fit(
 ) -> None:
     """Fit and store a scorer with one seed and, apart from it, the CPU time that this took."""
     labelled = Pairs.load(pairs)
-    settings = chosen(settings, tuning) | {"seed": seed, "rules": load_all_rules(rules)}
+    risk_rules = chosen_rules(rules, tuning, labelled)
+    settings = chosen(settings, tuning) | {"seed": seed, "rules": risk_rules}
     start = time.process_time()
     scorer = fitted(labelled, kind, settings)
     scorer.save(out, (pairs,))
