@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from kbrisk.datasets.demo import excerpt, write_dump
 from kbrisk.kb.corpus import Corpus
@@ -24,12 +23,12 @@ def _real_slots(rng: np.random.Generator, mentions: int) -> np.ndarray:
 
 
 class RiskBatch(NamedTuple):
-    """One training batch of the risk model, in our sparse form and in the peer's dense one."""
+    """One training batch of the risk model."""
 
     features: Features
     correct: np.ndarray  # (pairs,)
     means: np.ndarray  # (rules + BINS,)
-    dense: dict[str, torch.Tensor]  # the same, padded to mentions by slots
+    mention: np.ndarray  # (pairs,)
 
 
 def risk_batch(mentions: int, rules: int, dimensions: int) -> RiskBatch:
@@ -46,18 +45,11 @@ def risk_batch(mentions: int, rules: int, dimensions: int) -> RiskBatch:
     entity = rng.integers(0, len(queries), real.shape)
     offsets = np.r_[0, mask[real].sum(1).cumsum()]
     active = mask[real].nonzero()[1]
-    dense = {
-        "queries": queries[entity],
-        "mask": mask,
-        "real": real,
-        "predicted": predicted,
-        "correct": correct,
-    }
     return RiskBatch(
         Features(offsets, active.astype(np.uint16), entity[real], queries, predicted[real]),
         correct[real],
         rng.random(rules + BINS, np.float32),
-        {name: torch.from_numpy(array) for name, array in dense.items()},
+        real.nonzero()[0],
     )
 
 

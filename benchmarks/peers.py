@@ -1,84 +1,14 @@
 """Plain implementations of the tuned stages. They are timed as peers, and serve as test oracles."""
 
-import math
-
 import numpy as np
 import torch
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.tree import DecisionTreeClassifier
 from torch import Tensor
-from torch.nn.functional import softplus
-from torch.special import ndtr, ndtri
 
-from kbrisk.risk.paper.tail import VARIANCE_FLOOR
 from kbrisk.study.linkers.dca import DCALinker
 from kbrisk.study.linkers.layers import MARGIN, Attention, Tensors
-
-
-def _density(z: Tensor) -> Tensor:
-    return torch.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
-
-
-def dense_risk(
-    parameters: dict[str, Tensor],
-    means: Tensor,
-    queries: Tensor,
-    mask: Tensor,
-    predicted: Tensor,
-    measure: str = "cvar",
-) -> Tensor:
-    """Each pair's risk, (mentions, slots), by Equations 2 to 4 of Nafa et al.
-
-    Args:
-        parameters: The risk model's, by name. Which are present decides the covariance's form.
-        means: Each feature's match probability, (features,) or (mentions, slots, features).
-        queries: The entities' vectors, (mentions, slots, dimensions).
-        mask: The active features, (mentions, slots, features).
-        predicted: The linker's choices, (mentions, slots).
-        measure: "var" or "cvar".
-    """
-    A = (queries @ parameters["K"].T).masked_fill(~mask, -torch.inf).softmax(-1)
-    if "U" in parameters:
-        U = parameters["U"].triu(1) + parameters["log_scale"].exp().diag()
-        variance = ((A @ U.T) ** 2).sum(-1)
-    elif "W" in parameters:
-        W = parameters["W"].triu(1) + torch.eye(len(parameters["W"]))
-        U = W / W.norm(dim=0) * parameters["log_scale"].exp()
-        variance = ((A @ U.T) ** 2).sum(-1)
-    elif "r" in parameters:
-        deviations = (0.1 + 0.8 * parameters["r"].sigmoid()) * means.where(means > 0, 0.1)
-        variance = A**2 @ deviations**2
-    else:
-        variance = A**2 @ (2 * parameters["log_scale"]).exp() + ((A @ parameters["V"]) ** 2).sum(-1)
-    mu = A @ means if means.ndim == 1 else (A * means).sum(-1)
-    mu, sigma = mu.double(), (variance.double() + VARIANCE_FLOOR).sqrt()
-    zero, one = -mu / sigma, (1 - mu) / sigma
-    low, high = (ndtri((1 - q) * ndtr(zero) + q * ndtr(one)) for q in (0.1, 0.9))
-    if measure == "var":
-        return torch.where(predicted, 1 - (mu + sigma * low), mu + sigma * high)
-
-    def mean_between(a: Tensor, b: Tensor) -> Tensor:
-        return mu - sigma * (_density(b) - _density(a)) / (ndtr(b) - ndtr(a))
-
-    return torch.where(predicted, 1 - mean_between(zero, low), mean_between(high, one))
-
-
-def dense_loss(
-    risk: Tensor, log_slopes: Tensor, real: Tensor, predicted: Tensor, correct: Tensor, loss: str
-) -> Tensor:
-    """The "pair" or "aggregate" loss, or "both": Equations 8 and 9.
-
-    `risk` and the three masks are (mentions, slots).
-    """
-    wrong, total = predicted != correct, risk.new_zeros(())
-    for name, among, slope in zip(
-        ("pair", "aggregate"), (real, predicted), log_slopes, strict=True
-    ):
-        if loss in (name, "both"):
-            differences = risk[among & wrong][:, None] - risk[among & ~wrong]
-            total = total + softplus(-slope.exp() * differences).mean()
-    return total
 
 
 def stump_search(

@@ -18,6 +18,7 @@ from kbrisk.io.store import header
 from kbrisk.kb.windows import count_windows
 from kbrisk.risk.paper.mining import discretise, search
 from kbrisk.risk.paper.risk_model import RiskModel
+from kbrisk.risk.scorers.kbrisk_torch import TorchKBRisk
 from kbrisk.study.linkers.dca import DCALinker
 from kbrisk.study.linkers.layers import Tensors
 from kbrisk.study.linkers.training import train_epoch
@@ -29,7 +30,7 @@ _DIMENSIONS = 300
 
 
 def _risk_steps() -> Iterator[Timing]:
-    features, correct, means, dense = inputs.risk_batch(1500, 2323, _DIMENSIONS)
+    features, correct, means, mention = inputs.risk_batch(1500, 2323, _DIMENSIONS)
     pairs = np.arange(len(correct))
 
     def our_step(form: str) -> Callable[[], dict[str, np.ndarray]]:
@@ -42,19 +43,16 @@ def _risk_steps() -> Iterator[Timing]:
 
         return step
 
-    initial = RiskModel.initial(len(means), _DIMENSIONS, "full", 0, 0)
-    parameters = {name: torch.tensor(value, requires_grad=True) for name, value in initial.items()}
+    plain = TorchKBRisk()
+    plain.means_ = means
+    plain.parameters_ = plain.initial_parameters(_DIMENSIONS)
+    parameters = plain.tensors
     optimiser = torch.optim.Adam(parameters.values(), 1e-3)
+    labels = [*map(torch.tensor, (features.predicted, features.predicted != correct, mention))]
 
     def dense_step() -> dict[str, np.ndarray]:
         optimiser.zero_grad()
-        real, predicted = dense["real"], dense["predicted"]
-        risk = peers.dense_risk(
-            parameters, torch.tensor(means), dense["queries"], dense["mask"], predicted
-        )
-        peers.dense_loss(
-            risk, parameters["log_slopes"], real, predicted, dense["correct"], "both"
-        ).backward()
+        plain.batch_loss(plain.forward(features, pairs), *labels).backward()
         optimiser.step()
         return {
             name: np.array(value.grad.numpy())

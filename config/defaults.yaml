@@ -86,8 +86,14 @@ scorers:
     label: LearnRisk
     kind: kbrisk
     rules: strings
-    settings: {attention: false, covariance: diagonal, measure: var, loss: pair, probability_as_mean: true}
-    grid: [{loss: pair}, {loss: aggregate}, {loss: pair, rate: 0.03}, {loss: aggregate, rate: 0.03}]
+    settings: {attention: false, covariance: diagonal, measure: var, loss: pair, probability_as_mean: true, rate: 0.03}
+    grid:
+      - {loss: pair, calibrated: true}
+      - {loss: pair, calibrated: true, rules: &impure {match_gini: 0.27, non_match_gini: 0.27}}
+      - {loss: aggregate}
+      - {loss: aggregate, rules: *impure}
+      - {loss: aggregate, calibrated: true}
+      - {loss: aggregate, calibrated: true, rules: *impure}
   - {name: kbrisk, label: KBRisk, kind: kbrisk, rules: all, settings: {attention: true, covariance: normalised}}
 
   # Ours.

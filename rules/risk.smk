@@ -246,8 +246,7 @@ rule score:
     benchmark:
         f"{COSTS}/score/{{linker}}-{{source}}-{{scorer}}.tsv"
     conda:
-        # The user's own code always runs in the env with torch.
-        lambda w: "../envs/analysis.yaml" if not study.plugins(w.scorer) else "../envs/torch.yaml"
+        lambda w: study.scoring_env(w.scorer)
     resources:
         **needs(2000, 30),
     params:

@@ -150,7 +150,7 @@ rule explain:
     log:
         f"{LOGS}/explain.log",
     conda:
-        "../envs/analysis.yaml"
+        study.scoring_env(*EXPLAINED)
     resources:
         **needs(2000, 30),
     params:

@@ -120,6 +120,7 @@ def vary(folder):
     """Score once more, as a variation of the study does."""
     labelled, tests = folder / "labelled", [folder / "test"]
     method = {"kind": "kbrisk", "rule_settings": RULES, "seeds": 1, "targets": ["a"]}
+    method["rule_changes"] = {}
     for name, changes in {"varied": {"covariance": "normalised"}, "unvaried": {}}.items():
         vary_scorers(
             pairs=labelled,

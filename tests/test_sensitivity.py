@@ -45,7 +45,7 @@ def test_a_choice_changes_one_thing_in_the_scorers_that_have_it():
     assert kbrisk["seeds"] == 3
     assert kbrisk["targets"] == ["excerpt_a.fold2", "excerpt_b", "excerpt_c"]
     deep = planned(sensitivity={"choices": [{"name": "deep", "rules": {"depth": 5}}]})
-    assert deep.methods("dca", "excerpt_a", "deep")["kbrisk"]["rule_settings"]["depth"] == 5
+    assert deep.methods("dca", "excerpt_a", "deep")["kbrisk"]["rule_changes"]["depth"] == 5
 
 
 def test_each_variation_is_given_its_own_files():

@@ -51,6 +51,20 @@ def _checked_settings(settings: Config, declared: Config, *keys: str | int) -> C
     return settings
 
 
+def _checked_grid(scorer: Config, declared: Config) -> list[Config]:
+    """A scorer's grid. If it has rules, an entry's `rules` may change how they are mined."""
+    if scorer["rules"] and any("rules" in entry for entry in scorer["grid"]):
+        definitions = _read("workflow/schemas/config.schema.yaml")["$defs"]
+        mining = {
+            name: definitions.get(schema.get("$ref", "").rpartition("/")[2], schema)
+            for name, schema in definitions["rules"]["properties"].items()
+            if name != "metrics"  # the rule set's own decide which files a job reads
+        }
+        declared = declared | {"rules": definitions["rules"] | {"properties": mining}}
+    keys = "scorers", scorer["name"]
+    return [_checked_settings(entry, declared, *keys) for entry in scorer["grid"]]
+
+
 def _changed_scorer(base: Config, entry: Config) -> Config:
     """An entry merged over another. A `kind` and a `module` each take the other's place."""
     if entry.get("kind") and entry.get("module"):
@@ -103,7 +117,7 @@ def _scorers(config: Config, entries: dict[str, Config], known: Registries) -> l
             require(scorer["rules"], list(config["rule_sets"]), "scorers", name, "rules")
         place = declared, "scorers", name
         scorer["settings"] = _checked_settings(scorer["settings"], *place)
-        scorer["grid"] = [_checked_settings(settings, *place) for settings in scorer["grid"]]
+        scorer["grid"] = _checked_grid(scorer, declared)
     return list(scorers.values())
 
 

@@ -146,6 +146,11 @@ class Study:
         read = {name for s in scorers for name in self.own_metrics.read_by(self.scorers[s])}
         return self.own_metrics.files(read) + [file for s in scorers for file in self._own_file(s)]
 
+    def scoring_env(self, *scorers: str) -> str:
+        """The conda env that applies fitted scorers. The user's own code always gets torch."""
+        in_torch = any(self.scorers[name]["kind"] == "kbrisk_torch" for name in scorers)
+        return f"../envs/{'torch' if in_torch or self.plugins(*scorers) else 'analysis'}.yaml"
+
     def pairs_for(self, pairs: str, *scorers: str, rule_set: Config | None = None) -> str:
         """A file of pairs, with those of the user's metrics that the scorers and a rule set use."""
         used = self.own_metrics.in_rules(rule_set)

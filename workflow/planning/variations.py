@@ -72,7 +72,9 @@ class Variations:
         scorer = self._study.scorers[name]
         changed = choice.get("settings") or (choice.get("rules") and scorer["rules"])
         matches = choice.get("where", {}).items() <= scorer["settings"].items()
-        return bool(changed) and matches and scorer["kind"] == "kbrisk"
+        declared = self._study.registries.scorers  # a subclass has all of KBRisk's settings
+        is_kbrisk = declared[scorer["kind"]].keys() >= declared["kbrisk"].keys()
+        return bool(changed) and matches and is_kbrisk
 
     def pattern(self) -> str:
         """A wildcard constraint for their names, of which there may be none."""
@@ -113,7 +115,8 @@ class Variations:
             methods[name] = {
                 "kind": scorer["kind"],
                 "settings": study.scorer_settings(name),
-                "rule_settings": scorer["rules"] and study.rule_sets[scorer["rules"]] | entry.rules,
+                "rule_settings": scorer["rules"] and study.rule_sets[scorer["rules"]],
+                "rule_changes": entry.rules,
                 "seeds": 1 if scorer["deterministic"] else self._config["seeds"],
                 "targets": study.scored(linker, source, name),
             }

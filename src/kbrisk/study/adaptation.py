@@ -24,7 +24,7 @@ from kbrisk.links.predictions import Predictions
 from kbrisk.progress import progress
 from kbrisk.risk.paper.mining import mine
 from kbrisk.risk.scorer import RiskScorer, make_scorer
-from kbrisk.study.experiments.scoring import chosen
+from kbrisk.study.experiments.scoring import chosen, chosen_rule_settings
 from kbrisk.study.linkers.decoding import decode
 from kbrisk.study.linkers.layers import MASKED, Batch, NeuralLinker, Tensors
 from kbrisk.study.linkers.stored import StoredLinker
@@ -221,7 +221,7 @@ def tune_adaptation(
     Before the grid's changes come no adaptation and the recipe as it is, and a tie goes to the
     first. So the choice never loses links on validation.
     """
-    source = Source(linker, workload, evidence, rule_settings, device)
+    source = Source(linker, workload, evidence, chosen_rule_settings(rule_settings, tuning), device)
     always = [_NO_ADAPTATION, {"rate": recipe["rate"]}]
     grid = [*always, *(option for option in grid if option not in always)]
     gains = np.zeros(len(grid), int)
@@ -263,7 +263,7 @@ def adapt_to_targets(
         target: (workload, pairs)
         for target, workload, pairs in zip(targets, workloads, evidence, strict=True)
     }
-    base = Source(linker, *files[source], rule_settings, device)
+    base = Source(linker, *files[source], chosen_rule_settings(rule_settings, tuning), device)
     scorer = make_scorer(kind, seed=seed, rules=base.rules, **chosen(settings, tuning))
     scorer.fit(base.train, base.validation)
     recipes = {"paper": Recipe(**recipe), "tuned": Recipe(**chosen(recipe, [tuned_recipe]))}

@@ -14,7 +14,7 @@ import numpy as np
 from kbrisk.io.csv_output import write_table
 from kbrisk.progress import progress
 from kbrisk.study.adaptation import HeldOut, Ranking, Recipe, Source, by_margin
-from kbrisk.study.experiments.scoring import chosen
+from kbrisk.study.experiments.scoring import chosen, chosen_rule_settings
 
 
 def _rankings(half: HeldOut) -> dict[str, Ranking]:
@@ -51,7 +51,8 @@ def adaptation_controls(
     """
     rows = []
     for index, name in enumerate(progress(sources, "sources")):
-        source = Source(linkers[index], workloads[index], evidence[index], rule_settings, device)
+        mining = chosen_rule_settings(rule_settings, tunings[index : index + 1])
+        source = Source(linkers[index], workloads[index], evidence[index], mining, device)
         gained: Counter[tuple[int, str]] = Counter()
         for half in source.halves(kind, chosen(settings, tunings[index : index + 1])):
             for batch in sorted({*batches, recipe["batch"]}):

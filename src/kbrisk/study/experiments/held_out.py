@@ -10,7 +10,7 @@ from kbrisk.features.pairs import Pairs
 from kbrisk.io.store import save_state
 from kbrisk.progress import progress
 from kbrisk.risk.scorer import make_scorer
-from kbrisk.study.experiments.scoring import chosen, fitted, load_all_rules, risks_of
+from kbrisk.study.experiments.scoring import chosen, chosen_rules, fitted, risks_of
 
 
 def held_out_risks(
@@ -30,7 +30,7 @@ def held_out_risks(
     """
     labelled = Pairs.load(pairs)
     validation = labelled.part(VALIDATION)
-    settings = chosen(settings, tuning) | {"rules": load_all_rules(rules)}
+    settings = chosen(settings, tuning) | {"rules": chosen_rules(rules, tuning, labelled)}
     risks, fold = np.full((seeds, len(validation)), np.nan), np.zeros(len(validation), int)
     for number, inside in enumerate(progress(validation.folds(folds), "folds")):
         fold[inside] = number

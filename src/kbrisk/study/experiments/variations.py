@@ -12,7 +12,7 @@ from kbrisk.io.store import save_state
 from kbrisk.progress import progress
 from kbrisk.risk.paper.mining import mine
 from kbrisk.risk.paper.rules import Rule
-from kbrisk.study.experiments.scoring import chosen, fitted, risks_of
+from kbrisk.study.experiments.scoring import chosen, chosen_rule_settings, fitted, risks_of
 
 
 def vary_scorers(
@@ -31,7 +31,8 @@ def vary_scorers(
 
     `targets` names the files in `tests`, and `tuned` the methods of those in `tunings`. Each of
     `methods` has its `kind`, `settings`, `rule_settings`, number of `seeds` and `targets`.
-    `changes` are settings that override all others, the tuned ones too.
+    `changes` are settings that override all others, the tuned ones too. A method's `rule_changes`
+    do the same for its rules.
     """
     labelled = Pairs.load(pairs)
     train = labelled.part(TRAIN)
@@ -40,11 +41,11 @@ def vary_scorers(
     mined: dict[str, list[Rule]] = {}  # most methods share their rules
     risks = {}
     for name, method in progress(methods.items(), "methods"):
-        rule_set = json.dumps(method["rule_settings"], sort_keys=True)
+        mining = chosen_rule_settings(method["rule_settings"], tuning.get(name, []))
+        mining = mining and mining | method["rule_changes"]
+        rule_set = json.dumps(mining, sort_keys=True)
         if rule_set not in mined:
-            mined[rule_set] = (
-                mine(train, **method["rule_settings"]) if method["rule_settings"] else []
-            )
+            mined[rule_set] = mine(train, **mining) if mining else []
         settings = chosen(method["settings"], tuning.get(name, [])) | changes
         scorers = [
             fitted(labelled, method["kind"], settings | {"seed": seed, "rules": mined[rule_set]})

@@ -68,17 +68,16 @@ def explain(
 
     rows = []
     for name, scorer in scorers.items():
-        model = scorer.model()
-        result = model.forward(scorer.features(test, test.choice[[index]]), np.array([0]))
-        order = np.argsort(-result.batch.weights, kind="stable")
-        features, weights = result.batch.columns[order], result.batch.weights[order]
+        result = scorer.explain(test, index)
+        order = np.argsort(-result.weights, kind="stable")
+        features, weights = result.features[order], result.weights[order]
         # The features after the rules are bins of the linker's probability.
         texts = [str(scorer.rules[f]) if f < len(scorer.rules) else "DNN" for f in features]
         summary = {
             "method": name,
-            "mean": result.mean[0],
-            "variance": result.variance[0],
-            "risk": result.risk[0],
+            "mean": result.mean,
+            "variance": result.variance,
+            "risk": risks[name][index],
             "rank": 1 + (risks[name] > risks[name][index]).sum(),
             "mentions": len(test),
             "active": len(features),
@@ -91,12 +90,12 @@ def explain(
                     "feature": f"f{n + 1}",
                     "rule": texts[n],
                     "weight": weights[n],
-                    "rule_mean": model.means[feature],
+                    "rule_mean": scorer.means_[feature],
                 }
             )
         if name == "kbrisk":
             top = features[:_IN_FIGURE]
-            cells = np.ndenumerate(model.covariance.matrix()[np.ix_(top, top)])
+            cells = np.ndenumerate(result.covariance[np.ix_(top, top)])
             covariance = [
                 {"row": f"f{i + 1}", "column": f"f{j + 1}", "covariance": value, "rule": texts[i]}
                 for (i, j), value in cells
