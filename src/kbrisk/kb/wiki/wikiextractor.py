@@ -25,10 +25,11 @@ from kbrisk.progress import progress
 
 _PROGRAM = (sys.executable, "-m", "wikiextractor.WikiExtractor")
 _OPTIONS = ("--json", "--links", "--no-templates", "--html-safe", "", "--processes", "1", "-o", "-")
-# wikiextractor reads a dump line by line, and needs each tag on a line of its own.
+# wikiextractor reads a dump line by line, and needs each tag on a line of its own. It drops the
+# articles whose titles start with the name of the templates' namespace, and none can start with #.
 _HEADER = """<mediawiki>
 <siteinfo>
-<namespace key="10">Template</namespace>
+<namespace key="10">#</namespace>
 </siteinfo>
 """
 _PAGE = """<page>
