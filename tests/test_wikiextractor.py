@@ -27,6 +27,7 @@ CASES = [
 PAGES = [
     Page("Lutetia", "#REDIRECT [[Paris]]", "Paris"),
     *(Page(f"Case {n}: A & B", text, None) for n, (text, _) in enumerate(CASES)),
+    Page("Template metaprogramming", "An article, despite its title.", None),
     Page("Smith", "It may be:\n* [[Adam Smith]]\n{{disambiguation}}", None),
     Page("Ada", "{{box|[[London]]}}Ada saw [[London|it]].\n==Life==\nLong.", None),
 ]
