@@ -11,12 +11,23 @@ from torch import Tensor, nn
 from kbrisk.study.linkers.layers import Attention, Batch, Combiner, NeuralLinker, Tensors, lookup
 
 _UNKNOWN_TYPE = 3
+# Mentions that must teach a type. On AIDA-A, types that had 3 did harm, and with 30 next to none.
+_FEWEST_EXAMPLES = 30
+
+
+def _as_trained(types: Tensor, trained: Tensor) -> Tensor:
+    """Multi-hot `types`, (..., types), without the untrained. If none is left, it is unknown."""
+    kept = types * trained
+    kept[..., _UNKNOWN_TYPE] += ~kept.any(-1) * trained[_UNKNOWN_TYPE]
+    return kept
 
 
 class DCALinker(NeuralLinker):
     """Links mentions in text order, each in the light of the entities linked before it."""
 
     chunk = 100
+    trained_mention_types: Tensor  # (types,) 0 or 1
+    trained_entity_types: Tensor
 
     def __init__(
         self,
@@ -32,7 +43,20 @@ class DCALinker(NeuralLinker):
         self.history = Attention(dimensions, 7)
         self.neighbours = Attention(dimensions, 50)
         self.T = nn.Parameter(torch.randn(4, 5))  # a vector for each type
+        self.register_buffer("trained_mention_types", torch.ones(4))
+        self.register_buffer("trained_entity_types", torch.ones(4))
         self.combiner = Combiner(5, dropout, max_norm)
+
+    def note_training_mentions(self, data: Tensors, rows: Tensor) -> None:
+        """Record which types enough of these mentions, and of their candidates, have.
+
+        T starts at random, so the vector of any other type would add noise of any size to a score.
+        """
+        entity_types = lookup(data.entity_types, data.candidates[rows]).amax(1)
+        self.trained_entity_types.copy_(entity_types.sum(0) >= _FEWEST_EXAMPLES)
+        self.trained_mention_types.copy_(data.mention_types[rows].sum(0) >= _FEWEST_EXAMPLES)
+        if self.type_dropout:
+            self.trained_mention_types[_UNKNOWN_TYPE] = 1
 
     @torch.no_grad()
     def _dynamic(
@@ -101,12 +125,13 @@ class DCALinker(NeuralLinker):
         rows, attended = batch
         x = lookup(data.entities, data.candidates[rows])
         real = data.real[rows]
-        mention_types = data.mention_types[rows]
+        mention_types = _as_trained(data.mention_types[rows], self.trained_mention_types)
         if self.training and torch.rand(()) < self.type_dropout:
             # Users' text has no types, so some training documents go without.
             mention_types = torch.zeros_like(mention_types)
             mention_types[:, _UNKNOWN_TYPE] = 1
-        entity_types = lookup(data.entity_types, data.candidates[rows]) @ self.T
+        entity_types = lookup(data.entity_types, data.candidates[rows])
+        entity_types = _as_trained(entity_types, self.trained_entity_types) @ self.T
         features = [
             self.context(x, real, data.words, attended["context"]),
             data.log_prior[rows],

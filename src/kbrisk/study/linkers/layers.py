@@ -141,6 +141,9 @@ class NeuralLinker(nn.Module):
     chunk: int | None = None  # the most mentions that are linked together
     joint = False  # whether a mention's score needs the rest of its document in the batch
 
+    def note_training_mentions(self, data: Tensors, rows: Tensor) -> None:
+        """Before training, take note of the mentions that it will learn from."""
+
     def attend(self, data: Tensors, rows: Tensor, linked: Tensor) -> Batch:
         """The batch of one document whose mentions are linked to the given slots (-1: none)."""
         return Batch(rows, {"context": self.context.top_context(data, rows)})

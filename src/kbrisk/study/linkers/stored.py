@@ -42,5 +42,7 @@ class StoredLinker(Record, kind="StoredLinker"):
         """A fresh copy of the linker on a device, ready to link."""
         dimensions = len(self.weights["context.A"])
         linker = build(self.module, dimensions, self.settings)
-        linker.load_state_dict({name: torch.from_numpy(w) for name, w in self.weights.items()})
+        weights = {name: torch.from_numpy(array) for name, array in self.weights.items()}
+        # A stored DCA that does not say which types it was trained on uses them all.
+        linker.load_state_dict(dict(linker.named_buffers()) | weights)
         return linker.to(device).eval()

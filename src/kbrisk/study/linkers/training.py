@@ -63,6 +63,18 @@ def _adam(linker: NeuralLinker, rate: float, attention_rate: float) -> torch.opt
     return torch.optim.Adam(groups, fused=True)
 
 
+@torch.no_grad()
+def _zero_untrained(optimiser: torch.optim.Adam) -> None:
+    """Zero each parameter outside the combiner that has had no gradient.
+
+    Its feature was absent from the source, as earlier links are from documents of one mention. The
+    combiner's weights for that feature are still random, so it must be absent from targets too.
+    """
+    for parameter in optimiser.param_groups[1]["params"]:
+        if not optimiser.state[parameter]["exp_avg_sq"].any():
+            parameter.zero_()
+
+
 def train(
     workload: Workload,
     module: str,
@@ -94,6 +106,10 @@ def train(
         for rows in workload.documents(TRAIN, linker.chunk)
         if workload.doc[rows[0]] in chosen and (workload.gold[rows] >= 0).any()
     ]
+    rows = np.concatenate(documents)
+    has_rival = (workload.candidates[rows] >= 0).sum(1) > 1
+    teaching = rows[has_rival & (workload.gold[rows] >= 0)]
+    linker.note_training_mentions(data, torch.from_numpy(teaching).to(data.device))
     gold = workload.gold[workload.split == VALIDATION]
     optimiser = _adam(linker, rate, attention_rate)
     decay_per_epoch = decay ** (1 / max(epochs - 1, 1))
@@ -105,6 +121,8 @@ def train(
     for epoch in range(1, epochs + 1):
         shuffled = [documents[n] for n in rng.permutation(len(documents))]
         loss = train_epoch(linker, data, shuffled, optimiser)
+        if epoch == 1:
+            _zero_untrained(optimiser)
         for group in optimiser.param_groups:
             group["lr"] *= decay_per_epoch
         if epoch % evaluate_every != 0 and epoch < epochs:
