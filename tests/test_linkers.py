@@ -4,9 +4,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from helpers import table
 
 from benchmarks import inputs, peers
 from benchmarks.clock import run_python
+from kbrisk.documents import TEST
+from kbrisk.io.store import save_state
+from kbrisk.links.predictions import Predictions
+from kbrisk.study.labels import Labels
 from kbrisk.study.linkers.candidates import corefer
 from kbrisk.study.linkers.crf import propagate
 from kbrisk.study.linkers.decoding import decode
@@ -14,6 +19,9 @@ from kbrisk.study.linkers.layers import Tensors
 from kbrisk.study.linkers.prepare import pre_rank
 from kbrisk.study.linkers.stored import build
 from kbrisk.study.linkers.training import train, train_epoch
+from kbrisk.study.reporting.linker_layouts import linkers
+from kbrisk.study.reporting.linker_tables import linker_table
+from kbrisk.study.reporting.tidy import TidyTable
 
 CPU = torch.device("cpu")
 
@@ -117,6 +125,98 @@ def test_one_mention_one_candidate_and_no_known_word(module):
     stored = train(workload, module, model={}, epochs=2, evaluate_every=1, patience=2, **rates)
     scores = decode(stored.on(CPU), Tensors(workload, CPU))[0].scores
     assert np.array_equal(np.isfinite(scores), workload.candidates >= 0)
+
+
+def trained_scores(source, module, *targets, **model):
+    """The scores of each target's candidates, by one linker that was trained on the source."""
+    rates = {"rate": 0.01, "attention_rate": 0.01, "decay": 1}
+    stored = train(source, module, model=model, epochs=2, evaluate_every=2, patience=1, **rates)
+    return [decode(stored.on(CPU), Tensors(target, CPU))[0].scores for target in targets]
+
+
+def of_type(types, number):
+    return np.eye(4, dtype=np.float32)[np.full(len(types), number)]
+
+
+@pytest.mark.parametrize("field", ["mention_types", "entity_types"])
+def test_a_type_that_is_rare_or_absent_in_the_source_counts_as_unknown(field):
+    typed = inputs.workload(4, 8, mean_mentions=200)
+    types = getattr(typed, field).copy()
+    untyped = replace(typed, **{field: of_type(types, 3)})
+    persons = np.flatnonzero(types[:, 0])
+    types[persons] = [0, 0, 0, 1]
+    without_persons = replace(typed, **{field: types.copy()})
+    types[persons[:3]] = [1, 0, 0, 0]
+    few_persons = replace(typed, **{field: types})
+
+    np.testing.assert_array_equal(*trained_scores(untyped, "dca", typed, untyped))
+    full, partial, none = trained_scores(few_persons, "dca", typed, without_persons, untyped)
+    np.testing.assert_array_equal(full, partial)
+    assert not np.allclose(full, none)  # the other types still count
+
+
+def test_new_text_does_not_meet_an_untrained_vector_of_the_unknown_type():
+    source = inputs.workload(6, 8)
+    source = replace(source, mention_types=of_type(source.mention_types, 0))
+    new_text = replace(source, mention_types=of_type(source.mention_types, 3))
+    other_entities = replace(new_text, entity_types=source.entity_types[::-1].copy())
+    scores = trained_scores(source, "dca", new_text, other_entities, type_dropout=0)
+    np.testing.assert_array_equal(*scores)
+
+
+@pytest.mark.parametrize("module", ["crf", "dca"])
+def test_only_a_source_with_several_mentions_per_document_teaches_coherence(module):
+    together = inputs.workload(3, 8)
+    alone = replace(together, doc=np.arange(len(together.doc)))
+    np.testing.assert_allclose(*trained_scores(alone, module, together, alone), atol=1e-4)
+    assert not np.allclose(*trained_scores(together, module, together, alone), atol=1e-4)
+
+
+@pytest.mark.parametrize("module", ["local", "crf", "dca"])
+def test_only_a_source_with_context_teaches_to_read_it(module):
+    words = inputs.workload(3, 8)
+    none = replace(words, context=np.zeros_like(words.context))
+    np.testing.assert_array_equal(*trained_scores(none, module, words, none))
+    assert not np.allclose(*trained_scores(words, module, words, none))
+
+
+def test_the_table_shows_the_range_over_seeds_and_only_the_csv_has_the_reranker(tmp_path):
+    rows, ones = np.arange(4), np.ones(4, int)
+    names = list("abcd")
+    labels, reranked, out = (tmp_path / name for name in ("labels", "reranked", "linkers.csv"))
+    Labels(
+        doc=names,
+        split=np.full(4, TEST),
+        start=rows,
+        end=rows + 1,
+        mention=names,
+        gold=names,
+        gold_slot=ones,
+        gold_prior=ones,
+        gold_links=ones,
+        gold_has_page=ones > 0,
+        row=rows,
+    ).save(labels)
+    links = [tmp_path / f"links{right}" for right in (2, 3, 1)]
+    for path in links:
+        slots = (rows < int(path.name[-1])).astype(int)
+        save_state(path, "links", {"slots": {"news": slots}})
+    pairs = np.tile([0, 1], (4, 1))
+    Predictions(
+        row=rows, titles=names, candidates=pairs, scores=pairs * 1.0, features=np.zeros((8, 1))
+    ).save(reranked)
+
+    others = [("stacked", "news", "news")], [reranked], [labels]
+    about = {"stacked": "learns more"}, {"stacked": "dca"}
+    linker_table(links, ["dca"] * 3, ["news"] * 3, [labels], ["news"], "s", out, *others, *about)
+    _, dca, stacked = table(out)
+    assert [float(dca[name]) for name in ("f1_min", "f1", "f1_max")] == [0.25, 0.5, 0.75]
+    assert (float(stacked["f1"]), stacked["f1_min"], stacked["reranks"]) == (1, "", "dca")
+
+    (grid,), note = linkers(TidyTable(table(out), {}))
+    sections = {section.title: section.rows for section in grid.sections}
+    assert [line[0] for line in sections[""]] == ["prior", "dca"] and not note
+    assert [(name, cell.text) for name, cell in sections["Least over seeds"]] == [("dca", "0.2500")]
 
 
 def test_pre_ranking_keeps_the_best_by_context_in_prior_order():

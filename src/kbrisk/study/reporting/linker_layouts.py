@@ -26,13 +26,19 @@ def table7(table: TidyTable) -> Layout:
 
 
 def linkers(table: TidyTable) -> Layout:
-    """F1 by linker and target, above the candidates' recall."""
+    """F1 by linker and target, above the candidates' recall.
+
+    Rerankers are left out: they learn from more labels than any linker here, or any published one.
+    """
+    compared = [row for row in table.rows if not row.get("reranks")]
     below = {
         "95% interval over seeds, ±": number("f1_interval"),
+        "Least over seeds": number("f1_min"),
+        "Greatest over seeds": number("f1_max"),
         PUBLISHED: number("paper_f1"),
     }
     grids = []
-    for source, rows in groups(table.rows, "source").items():
+    for source, rows in groups(compared, "source").items():
         corner = f"F1, from {table.name(source)}" if source else "F1, trained elsewhere"
         grid = table.pivot(
             corner, "linker", "target", number("f1"), rows=rows, best=max, below=below
@@ -44,7 +50,7 @@ def linkers(table: TidyTable) -> Layout:
             lines = [["recall", *lines[0][1:]], *own]
         grid.sections.append(Section("Candidates" if source else "Candidates' recall", lines))
         grids.append(grid)
-    notes = (f"{table.name(r['linker'])}: {r['note']}." for r in table.rows if r.get("note"))
+    notes = (f"{table.name(r['linker'])}: {r['note']}." for r in compared if r.get("note"))
     return grids, " ".join(dict.fromkeys(notes))
 
 

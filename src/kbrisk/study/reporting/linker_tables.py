@@ -54,6 +54,8 @@ def _f1_row(
         "candidate_recall": (labels.gold_slot[tested] >= 0).mean(),
         "f1_interval": half_width(scores),
         "paper_f1": paper_figures.F1.get((linker, target)) if source == "aida" else None,
+        "f1_min": scores.min() if len(seeds) > 1 else None,
+        "f1_max": scores.max() if len(seeds) > 1 else None,
     }
 
 
@@ -97,12 +99,14 @@ def linker_table(
     other_predictions: Sequence[Path] = (),
     other_labels: Sequence[Path] = (),
     notes: dict[str, str] | None = None,
+    reranks: dict[str, str] | None = None,
 ) -> None:
     """Write every linker's F1 on every target.
 
     `linkers` and `sources` say what made each file of `links`. `targets` names each of `labels`.
     `others` are the (linker, source, target) of reranked and outside linkers, each with a file in
-    `other_predictions` and `other_labels`. `notes` says what sets those linkers apart.
+    `other_predictions` and `other_labels`. `notes` says what sets those linkers apart, and
+    `reranks` names the linker that each reranker chooses for.
     """
     gold = dict(zip(targets, map(Labels.load, labels), strict=True))
     rows = _f1_rows(_load_runs(links, linkers, sources), gold)
@@ -111,7 +115,10 @@ def linker_table(
         rows.append(_f1_row(*cell, [output.slot[np.isin(output.row, truth.test_rows)]], truth))
     order = list(dict.fromkeys(row["source"] for row in rows))
     rows.sort(key=lambda row: order.index(row["source"]))
-    write_table([row | {"note": (notes or {}).get(row["linker"])} for row in rows], study, out)
+    for row in rows:
+        row["note"] = (notes or {}).get(row["linker"])
+        row["reranks"] = (reranks or {}).get(row["linker"])
+    write_table(rows, study, out)
 
 
 def deep_ed_tables(
