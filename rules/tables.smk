@@ -282,6 +282,7 @@ rule linker_table:
         sources=[source for _, source, _ in LINKER_RUNS],
         others=UNTRAINED,
         notes=linkers.notes(),
+        reranks={name: linkers.first(name) for name in linkers.of_kind("reranks")},
         targets=list(study.targets),
     script:
         "../workflow/scripts/rule_linker_table.py"

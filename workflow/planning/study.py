@@ -281,10 +281,8 @@ class Study:
 
     def linker_seeds(self) -> list[tuple[str, str, int]]:
         """(linker, source, seed) of every linker that is tested."""
-        first, seeds = self.sources[0], range(self.config["linker_seeds"])
-        runs = [(linker, source, 0) for linker, source in self.trained_runs()]
-        runs += [(linker, first, seed) for linker in ("local", "global") for seed in seeds]
-        return list(dict.fromkeys(runs))
+        seeds = range(self.config["linker_seeds"])
+        return [(linker, source, seed) for linker, source in self.trained_runs() for seed in seeds]
 
     def ablation_inputs(self, table: str) -> Config:
         """The input files of a table of variants, by name."""
