@@ -1,5 +1,7 @@
 """Scores of which the low ones are good are read as well as those of which the high ones are."""
 
+import math
+
 import numpy as np
 import pytest
 from small_inputs import ROW, only, ours
@@ -19,11 +21,17 @@ def first(source, **options):
     return read_input(source, **options).documents[0].mentions[0]
 
 
-def random_links(seed, turn, sign):
-    """Sixty links whose scores went through `turn`, and whose direction only `sign` shows."""
+def monotone(seed, sign=1):
+    """A random function of sixty-fourths, whose steps differ by several orders of magnitude."""
+    values = sign * np.cumsum(np.random.default_rng(seed).lognormal(0, 3, 65))
+    return lambda score: float(values[round(64 * score)])
+
+
+def random_links(seed, turn, sign, count=60):
+    """Links whose scores went through `turn`, and whose direction only `sign` shows."""
     random, documents = np.random.default_rng(seed), []
     key = "distance" if sign == "name" and turn(1) < turn(0) else "score"
-    for number in range(60):
+    for number in range(count):
         # Sixty-fourths are exact in binary, so no tie is made or broken.
         scores = np.sort(random.choice(64, 3, replace=False))[::-1] / 64
         listed = [[f"Q{random.integers(1, 10**6)}", turn(score)] for score in scores]
@@ -45,8 +53,46 @@ def test_a_ranking_is_the_same_for_decreasing_functions_of_the_scores(seed, sign
 
     expected, options = ranking(lambda score: score), {"scores": "lower"} if sign == "flag" else {}
     assert len({risk for *_, risk in expected}) > 10
-    for turn in (lambda score: -score, lambda score: 1 - score):
+    for turn in (lambda score: 1 - score, monotone(seed, -1)):
         assert ranking(turn, **options) == expected
+
+
+@pytest.mark.parametrize("sign", ["choice", "name"], ids=["candidates' scores", "lone scores"])
+def test_a_ranking_is_the_same_for_increasing_functions_of_any_linkers_scores(sign):
+    def ranking(ours, theirs):
+        other = random_links(0, theirs, sign)
+        for document in other[::3]:
+            document["mentions"][0] |= {"entity": "Q5", "score": theirs(0.5), "candidates": []}
+        judged = api.audit(random_links(0, ours, sign), against=[other])
+        return [(j.doc, j.alternative, j.risk) for j in judged]
+
+    expected = ranking(float, float)
+    assert len({risk for *_, risk in expected}) > 10
+    turns = [math.exp, lambda s: math.log(s + 1e-3), lambda s: (s - 0.3) ** 3, monotone(1)]
+    for ours_, theirs in zip(turns, turns[::-1], strict=True):
+        assert ranking(ours_, theirs) == expected
+
+
+@pytest.mark.parametrize("sign", ["choice", "flag"], ids=["candidates' scores", "lone scores"])
+def test_what_labels_teach_is_the_same_for_monotone_functions_of_the_scores(sign):
+    plain = random_links(2, float, sign, count=150)
+    random = np.random.default_rng(2)
+    is_wrong = [random.random() < 0.8 * (1 - first(d).candidates[first(d).entity]) for d in plain]
+
+    def findings(turn, scores):
+        links = random_links(2, turn, sign, count=150)
+        sample = api.sample(links, 100, scores=scores)
+        for document in sample:
+            document["mentions"][0]["verdict"] = "wrong" if is_wrong[document["id"]] else "right"
+        model = api.fit(links, verdicts=sample, scores=scores)
+        judged = api.audit(links, model, scores=scores)
+        judged += api.audit(links, verdicts=sample, scores=scores)
+        return [(j.doc, j.risk, j.error_probability) for j in judged]
+
+    expected = findings(float, "higher")
+    assert all(probability is not None for *_, probability in expected)
+    assert findings(monotone(3), "higher") == expected
+    assert findings(monotone(4, -1), "lower") == expected
 
 
 @pytest.mark.parametrize(

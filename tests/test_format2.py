@@ -9,7 +9,7 @@ import pytest
 from helpers import FORMAT2, assert_same_links
 
 from kbrisk import api
-from kbrisk.audit.review.state import Review
+from kbrisk.audit.review import sampling
 from kbrisk.kb.knowledge_base import KnowledgeBase
 
 
@@ -59,7 +59,7 @@ def test_stored_verdicts_estimate_accept_and_correct_as_they_did(name, monkeypat
         assert estimate["kinds"][kind]["error_rate"] == pytest.approx(rates["error_rate"])
 
     # Format 2 also accepted doubted links, and removed the entity of a wrong span.
-    monkeypatch.setattr(Review, "_doubted", lambda *_: None)
+    monkeypatch.setattr(sampling, "doubted", lambda *_: False)
     judged = api.audit(LINKS, verdicts=verdicts, max_error=0.8)
     assert sorted([j.doc, j.start] for j in judged if j.accept) == review["accepted"]
     assert name != "sheet" or any(j.accept and not j.checked for j in judged)

@@ -24,7 +24,8 @@ def known(chance, seed=0):
     wrong = np.random.default_rng(seed).random(len(chance)) < chance
     risk = np.linspace(0.02, 0.9, len(chance)) ** 3
     none = np.zeros(len(chance), bool)
-    return KnownLinks(wrong, risk, np.full(len(chance), np.nan), none, none, none)
+    repeat = np.arange(len(chance))
+    return KnownLinks(wrong, risk, repeat, np.full(len(chance), np.nan), none, none, none)
 
 
 @pytest.mark.parametrize("hits", [0, 1, 90, 1000, 2000])
@@ -111,6 +112,15 @@ def test_the_promise_holds_if_every_doubted_link_is_right():
     assert np.mean(kept) >= 0.9
 
 
+def test_the_simulation_withholds_the_repeats_of_a_rejected_link():
+    links = known(np.full(3000, 0.01))
+    sample = links.draw(500, 0, 0.2)
+    rejected = np.flatnonzero(sample.sampled & links.wrong)[0]
+    before = links.accept(sample, 0.2)[0]
+    links.repeat[np.flatnonzero(~sample.sampled)[:25]] = links.repeat[rejected]
+    assert links.accept(sample, 0.2)[0] == pytest.approx(before - 25 / 2500)
+
+
 def test_the_allocation_has_the_least_variance():
     weights, room = np.array([5.0, 1, 2.5]), np.array([4, 9, 9])
     options = [n for n in product(*(range(1, r + 1) for r in room)) if sum(n) == 12]
@@ -175,7 +185,7 @@ def test_the_checks_that_acceptance_is_said_to_need_are_about_enough():
         one = links.draw(40, seed, 0.05)
         outcome = links.check(one)
         if more := acceptance.checks_needed(one.findings(outcome), 0.05):
-            assert not one.accepted(outcome, 0.05).any()
+            assert not links.accept(one, 0.05)[0]
             two = next_round(one, links.risk, outcome, more, seed, 0.05)
             enough.append(links.accept(two, 0.05)[0] > 0)
     assert len(enough) >= 3 and np.mean(enough) >= 0.5

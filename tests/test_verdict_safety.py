@@ -12,7 +12,7 @@ from copy import deepcopy
 import numpy as np
 import pytest
 from helpers import FORMAT2, table
-from reviewed import LINKS, checked, mentions, say, write
+from reviewed import LINKS, OTHER, checked, mentions, say, write
 
 from kbrisk import api
 from kbrisk.kb.spellings import is_saved_as
@@ -125,6 +125,65 @@ def test_verdicts_show_that_a_lone_score_is_a_distance(caplog):
         mention["verdict"] = "wrong" if mention["candidates"][0]["score"] > 0.8 else "right"
     assert min(link.score for link in api.audit(links, verdicts=sample)[:20]) > 0.7
     assert "give --scores lower" in caplog.records[-2].message
+
+
+def test_a_model_that_turned_its_scores_round_yields_to_the_flag_and_not_to_a_new_scale(caplog):
+    def distances(scale, labelled=False):
+        rows = sheet([f"D{n:06}" for n in range(99)])
+        for n, row in enumerate(rows):
+            row["score"] = scale * (n - 49)
+            row |= {"verdict": "wrong" if n > 70 else "right"} if labelled else {}
+        return rows
+
+    model = api.fit(distances(1, labelled=True))
+    for links, scores in ((distances(1), None), (distances(1), "lower"), (distances(50), None)):
+        assert min(int(link.doc) for link in api.audit(links, model, scores=scores)[:10]) > 70
+    caplog.clear()
+    api.fit(distances(1, labelled=True), scores="higher")
+    assert "low is good" not in caplog.text
+
+
+def test_a_sample_alone_fits_the_model_that_it_fits_beside_its_links():
+    links = deepcopy(LINKS[:12])
+    for _, mention in mentions(links):
+        mention["entity_name"] = f"Name {mention['start'] % 7}"
+        mention["score"] = -mention["score"]
+    sample = checked(api.sample(links, 70, scores="lower"))
+    assert len(sample) == 12 and len(mentions(sample)) == 70
+    assert all("gold" not in m and "note" not in m for m in sample[0]["unsampled_mentions"])
+    beside = api.fit(links, verdicts=sample, scores="lower")
+    expected = api.audit(links, beside, scores="lower")
+    assert api.audit(links, api.fit(sample), scores="lower") == expected
+    sample[0]["unsampled_mentions"] = [{"start": 1}]
+    with pytest.raises(api.InputError, match='"unsampled_mentions" is not as kbrisk sample wrote'):
+        api.fit(sample)
+
+
+def test_a_small_samples_model_gives_its_file_probabilities():
+    model = api.fit(checked(api.sample(LINKS, 100)))
+    assert None not in [link.error_probability for link in api.audit(LINKS, model)]
+
+
+def test_a_samples_page_holds_no_entity_that_only_another_linker_chose(tmp_path):
+    links, other = LINKS[:10], OTHER[:10]
+    theirs = {m["entity"] for _, m in mentions(other)} - {m["entity"] for _, m in mentions(links)}
+    api.sample(links, 100, html=tmp_path / "sample.html", against=[other])
+    api.audit(links, html=tmp_path / "audit.html", against=[other])
+    for name, shown in (("sample.html", set()), ("audit.html", theirs)):
+        page = (tmp_path / name).read_text()
+        assert theirs and {entity for entity in theirs if entity in page} == shown
+
+
+@pytest.mark.parametrize("command", ["sample", "audit"])
+def test_right_confirms_a_link_whose_entity_cell_was_blanked(command, tmp_path):
+    links, out = LINKS[:2], tmp_path / "out.csv"
+    api.sample(links, 20, out) if command == "sample" else api.audit(links, out=out)
+    rows = [row | {"gold": "", "verdict": "right"} for row in table(out)]
+    rows[0]["entity"] = ""
+    assert api.apply(links, save(rows, out)) == links
+    rows[1]["gold"] = "NIL"
+    with pytest.raises(api.InputError, match="contradicts the gold"):
+        api.apply(links, save(rows, out))
 
 
 def test_a_repeat_of_a_rejected_link_is_not_accepted():

@@ -7,6 +7,7 @@ import numpy as np
 
 from kbrisk.audit.model import Model, features_to_fit
 from kbrisk.audit.review.plan import sampling_probabilities
+from kbrisk.audit.review.sample_files import restore_unsampled
 from kbrisk.datasets.formats import Input
 from kbrisk.documents import TEST
 from kbrisk.errors import InputError
@@ -101,6 +102,7 @@ def fit_model(
     scorer = AuditScorer.unfitted(seed=seed)
     model = Model(kb, scorer, features_to_fit(kb))
     together = merged(files)
+    restore_unsampled(together.documents, ", ".join(file.name for file in files))
     links = model.links(together.documents, others)
     verdicts = read_verdicts(links, checked, together.entries(links))
     pairs = with_labels(model.pairs(links), links, verdicts)

@@ -59,15 +59,20 @@ def reduced_to(pairs: Pairs, level: str) -> Pairs:
     ).keep(offered_at(pairs, level))
 
 
-def own_signals(pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
-    """Each link's score, and its gap to the runner-up's.
+def top_two(pairs: Pairs) -> np.ndarray:
+    """(2, mentions) each link's score, and the runner-up's.
 
-    The gap is infinite for a lone candidate in a document with all scores, and otherwise NaN.
+    The runner-up's is -inf for a lone candidate in a document with all scores, and otherwise NaN.
     """
-    score = pairs.score[pairs.choice]
     others = np.where(pairs.predicted, np.nan, pairs.score)
-    runner_up = np.fmax.reduceat(others, pairs.offsets[:-1])
-    gap = np.full(len(pairs), np.nan)
+    best = np.fmax.reduceat(others, pairs.offsets[:-1])
+    runner_up = np.full(len(pairs), np.nan)
     rows = rows_by_level(pairs).get(ALL_SCORES, np.zeros(0, int))
-    gap[rows] = np.where(np.isnan(runner_up), np.inf, score - runner_up)[rows]
-    return score, gap
+    runner_up[rows] = np.where(np.isnan(best), -np.inf, best)[rows]
+    return np.array([pairs.score[pairs.choice], runner_up])
+
+
+def own_signals(pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
+    """Each link's score, and its gap to the runner-up's, in the linker's own units."""
+    score, runner_up = top_two(pairs)
+    return score, score - runner_up

@@ -79,6 +79,20 @@ def _weights(level: str, score: float, trees: float) -> Weights:
     return Weights(1, 1, score=0, score_beside_opinions=0, gap=0)
 
 
+class _OwnUnits(ScoreScale, kind="ScoreScale of format 2"):
+    """Such a model took gaps and spreads in the linker's own units, and not in ranks."""
+
+    def _measured(self, score: np.ndarray) -> np.ndarray:
+        return score
+
+    def gap(self, top_two: np.ndarray) -> np.ndarray:
+        return top_two[0] - top_two[1]
+
+
+class _BuiltIn(BuiltIn, kind="built-in model of format 2"):
+    scale = _OwnUnits
+
+
 class _HandSetBlend(Blend, kind="blend of format 2"):
     """Such a model did not store its weights. These are the ones that its release had."""
 
@@ -151,7 +165,7 @@ def load_built_in(path: Path) -> BuiltIn:
     old = load_state(path, "built-in model")
     entity, span = (_trees(_part(old, name), of_links=True) for name in ("entity", "span"))
     candidate = _trees(_part(old, "rival"), of_links=False)
-    return BuiltIn(entity, span, candidate, _SPAN_WEIGHT, _HandSetBlend({}, 0.3, 1 / 50))
+    return _BuiltIn(entity, span, candidate, _SPAN_WEIGHT, _HandSetBlend({}, 0.3, 1 / 50))
 
 
 def _residual(old: State, of_links: bool) -> Residual:
@@ -175,7 +189,7 @@ def _fitted(path: Path, level: str) -> Fitted:
     old = load_state(path, "fitted view")
     line = old.get("calibration.line")
     return Fitted(
-        ScoreScale(old["scale.scores"], old["scale.gaps"]),
+        _OwnUnits(old["scale.scores"], old["scale.gaps"], pooled=np.zeros(0)),
         _weights(level, old["scale.weight"], old["scale.trees"]),
         Residuals(
             _residual(_part(old, "lesson.errors"), of_links=True),

@@ -105,6 +105,15 @@ class _Reader:
             entity if not mention.entity or is_saved_as(entity, mention.entity) else mention.entity
         )
         gold = seen if mention.gold and mention.gold == mention.entity else mention.gold
+        if word == RIGHT and gold == NIL:
+            # Samples and rankings list only links, so a row of theirs has lost its entity.
+            if not mention.entity and (mention.extra.get("drawn") or "risk" in mention.extra):
+                gold = None
+            elif mention.entity:
+                raise InputError(
+                    f"{file}, {links.where(row)}: the verdict 'right' on {seen!r} contradicts "
+                    "the gold, which is no entity. Keep one of them."
+                )
         if word in _WORDS:
             named = word == "wrong_span" and gold and gold != NIL
             return _Verdict(_WORDS[word], (self._gold(str(gold), row),) if named else (), entry)

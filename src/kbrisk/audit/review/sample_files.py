@@ -18,8 +18,9 @@ from kbrisk.audit.review.plan import (
     without_stratum,
 )
 from kbrisk.audit.review.sampling import OrderedSample, Sample, bands_by_risk
-from kbrisk.datasets.formats import Input
-from kbrisk.documents import NIL, Document, Mention
+from kbrisk.datasets.formats import Input, read_input
+from kbrisk.datasets.jsonl import as_record
+from kbrisk.documents import HIGHER, NIL, Document, Mention
 from kbrisk.errors import InputError
 from kbrisk.links.outcomes import Outcome
 from kbrisk.links.table import Links
@@ -28,6 +29,7 @@ from kbrisk.links.verdicts import Entry, Gold, Verdicts
 log = logging.getLogger(__name__)
 
 _ORDER = "sample_order"  # a key of the first document
+_UNSAMPLED = "unsampled_mentions"  # a key of any document
 
 
 def _places(links: Links) -> list[tuple[str, int, int, str | None]]:
@@ -63,6 +65,48 @@ def last_round(sample: OrderedSample) -> np.ndarray:
     return np.flatnonzero(sample.sampled_in == len(sample.plan.rounds) - 1)
 
 
+def _with_only(document: Document, sampled: list[Mention]) -> Document:
+    """A document with some of its mentions. The others are kept aside, without any gold."""
+
+    def bare(mention: Mention) -> Mention:
+        names = document.names
+        extra: dict[str, Any] = {
+            "candidates": {id: {"name": names[id]} for id in mention.candidates if id in names}
+        }
+        if mention.entity in names:
+            extra["entity_name"] = names[mention.entity]
+        return replace(mention, gold=None, other_golds=[], on_gold_span=None, extra=extra)
+
+    spans = {(mention.start, mention.end) for mention in sampled}
+    others = [bare(m) for m in document.mentions if (m.start, m.end) not in spans]
+    listed = as_record(replace(document, mentions=others))["mentions"]
+    aside = {_UNSAMPLED: listed} if listed else {}
+    return replace(document, mentions=sampled, extra=document.extra | aside)
+
+
+def restore_unsampled(documents: list[Document], name: str) -> None:
+    """Give a sample's documents their other mentions back, on which many features depend."""
+    partial = [document for document in documents if document.extra.get(_UNSAMPLED)]
+    for scores in {document.better_scores for document in partial}:
+        own = [document for document in partial if document.better_scores == scores]
+        records = [
+            {"id": number, "text": document.text, "mentions": document.extra[_UNSAMPLED]}
+            for number, document in enumerate(own)
+        ]
+        try:
+            read = read_input(records, scores=scores or HIGHER, need_entities=False)
+        except InputError as error:
+            raise InputError(
+                f'{name}: "{_UNSAMPLED}" is not as kbrisk sample wrote it. Copy it again from '
+                "the sample, or take it out."
+            ) from error
+        for document, others in zip(own, read.documents, strict=True):
+            spans = {(mention.start, mention.end) for mention in document.mentions}
+            added = [m for m in others.mentions if (m.start, m.end) not in spans]
+            document.mentions = sorted(document.mentions + added, key=lambda m: (m.start, m.end))
+            document.names = others.names | document.names
+
+
 def sample_documents(sample: OrderedSample, links: Links, verdicts: Verdicts) -> list[Document]:
     """The documents of the last round, each with only its sampled mentions."""
     mentions, golds = defaultdict(list), verdicts.golds
@@ -73,7 +117,7 @@ def sample_documents(sample: OrderedSample, links: Links, verdicts: Verdicts) ->
                 links.mentions[row], record, Outcome(verdicts.outcome[row]), golds[row]
             )
         )
-    documents = [replace(links.documents[doc], mentions=own) for doc, own in mentions.items()]
+    documents = [_with_only(links.documents[doc], own) for doc, own in mentions.items()]
     order: dict[str, Any] = {_ORDER: pack_bands(sample.band[sample.by_place])}
     documents[0].extra = documents[0].extra | order
     return documents

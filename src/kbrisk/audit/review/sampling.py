@@ -7,7 +7,8 @@ import numpy as np
 from kbrisk.audit.review import acceptance
 from kbrisk.audit.review.intervals import allocate_for_estimate
 from kbrisk.audit.review.plan import NOT_SAMPLED, Plan, bands_of, fingerprint, strata_for
-from kbrisk.links.outcomes import Outcome
+from kbrisk.features.pairs import Pairs
+from kbrisk.links.outcomes import Outcome, is_wrong
 
 
 @dataclass
@@ -66,18 +67,30 @@ class OrderedSample(Sample):
         right, checked = outcome == Outcome.RIGHT, outcome != Outcome.UNCHECKED
         return acceptance.Findings.count(self.plan, self.band, self.sampled_in, right, checked)
 
-    def accepted(
-        self, outcome: np.ndarray, max_error: float, doubted: np.ndarray | None = None
-    ) -> np.ndarray:
+    def accepted(self, outcome: np.ndarray, max_error: float, doubted: np.ndarray) -> np.ndarray:
         """A mask of the unchecked links that need no review. No `doubted` one is among them.
 
         The promise holds even if all the doubted links are right: they do not count among the
         accepted ones, and every error that the sample missed is taken to lie elsewhere.
         """
-        if doubted is not None:
-            outcome = np.where(doubted & (outcome == Outcome.UNCHECKED), Outcome.UNSURE, outcome)
+        outcome = np.where(doubted & (outcome == Outcome.UNCHECKED), Outcome.UNSURE, outcome)
         bands = acceptance.accepted_bands(self.findings(outcome), max_error)
         return (self.band < bands) & ~self.sampled & (outcome == Outcome.UNCHECKED)
+
+
+def repeats(pairs: Pairs) -> np.ndarray:
+    """(links,) a number from 0 that links with the same words and the same entity share."""
+    codes = pairs.text.astype(np.int64) * len(pairs.titles) + pairs.entity[pairs.choice]
+    return np.unique(codes, return_inverse=True)[1]
+
+
+def doubted(
+    outcome: np.ndarray, repeat: np.ndarray, error_probability: np.ndarray, max_error: float
+) -> np.ndarray:
+    """A mask of the links that are probably wrong, or whose `repeats` reviewers rejected."""
+    rejected = np.bincount(repeat, is_wrong(outcome))[repeat]
+    confirmed = np.bincount(repeat, outcome == Outcome.RIGHT)[repeat]
+    return (rejected >= np.maximum(confirmed, 1)) | (error_probability > max(0.5, max_error))
 
 
 def bands_by_risk(risk: np.ndarray, by_place: np.ndarray) -> np.ndarray:

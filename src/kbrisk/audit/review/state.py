@@ -1,10 +1,8 @@
 """One file's links with all that its reviewers have said, which each command of the loop needs."""
 
 import logging
-from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 
@@ -18,7 +16,7 @@ from kbrisk.datasets.formats import Input
 from kbrisk.errors import InputError
 from kbrisk.features.measure import with_labels
 from kbrisk.features.pairs import Pairs
-from kbrisk.links.outcomes import Outcome, is_settled, is_wrong
+from kbrisk.links.outcomes import Outcome, is_settled
 from kbrisk.links.stances import Stance
 from kbrisk.links.table import Links
 from kbrisk.links.verdicts import read_verdicts
@@ -160,15 +158,6 @@ class Review:
             )
         return estimate
 
-    def _doubted(self, max_error: float) -> np.ndarray:
-        """A mask of the links that are probably wrong, or that repeat a rejected link."""
-        links, outcome = self.links, self.verdicts.outcome
-        repeats = list(zip(links.texts, links.linked_keys, strict=True))
-        rejected = Counter(compress(repeats, is_wrong(outcome)))
-        confirmed = Counter(compress(repeats, outcome == Outcome.RIGHT))
-        is_rejected = np.array([rejected[link] >= max(confirmed[link], 1) for link in repeats])
-        return is_rejected | (self.after.error_probability > max(0.5, max_error))
-
     def accepted(self, max_error: float) -> np.ndarray:
         """A mask of the links that need no review: found right, or covered by the promise."""
         outcome, promised = self.verdicts.outcome, f"{100 * max_error:g}%"
@@ -183,7 +172,9 @@ class Review:
             )
             return right
         sample = require_order(self.sample)
-        accepted = sample.accepted(outcome, max_error, self._doubted(max_error))
+        repeat, probability = sampling.repeats(self.pairs), self.after.error_probability
+        doubted = sampling.doubted(outcome, repeat, probability, max_error)
+        accepted = sample.accepted(outcome, max_error, doubted)
         if unsettled := (sample.sampled & ~is_settled(outcome)).sum():
             log.warning(f"{unsettled:,} sampled links were skipped or unsure, and count as wrong.")
         if accepted.any():

@@ -45,8 +45,18 @@ class Weights(Record, kind="Weights"):
             group: part * (self.opinions if group == "opinions" else self.trees)
             for group, part in trees.by_group.items()
         }
-        own = self.gap * gap + np.where(has_opinion, self.score_beside_opinions, self.score) * score
+        own = self.of_signal(score, gap, has_opinion)
         return Contributions(trees.base, by_group).plus({"confidence": own})
+
+    def of_signal(self, score: np.ndarray, gap: np.ndarray, has_opinion: np.ndarray) -> np.ndarray:
+        """The part of those log-odds that the linker's own signal gives."""
+        of_score = np.where(has_opinion, self.score_beside_opinions, self.score)
+        return self.gap * gap + of_score * score
+
+    @property
+    def is_distance(self) -> bool:
+        """Whether nothing counts but the score, of which the low values are the good ones."""
+        return self.score < 0 and not self.trees
 
 
 # The trees know Wikipedia's entities and what names look like, and count where a file has them.

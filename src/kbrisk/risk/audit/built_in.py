@@ -6,17 +6,18 @@ The trees never see a score, so they suit any linker. A score enters as its rank
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import expit
 
-from kbrisk.features.levels import own_signals
+from kbrisk.features.levels import top_two
 from kbrisk.features.pairs import Pairs
 from kbrisk.features.table import FeatureTable
 from kbrisk.io.store import Record, stored
 from kbrisk.risk.audit.blend import Blend, Circumstances, Weights
 from kbrisk.risk.audit.contributions import Contributions
-from kbrisk.risk.audit.scores import ScoreScale, agreement, doubt
+from kbrisk.risk.audit.scores import ScoreScale, agreement
 from kbrisk.risk.trees import Trees
 
 SHIPPED = Path(__file__).with_name("built_in.safetensors")
@@ -31,6 +32,8 @@ class BuiltIn(Record, kind="built-in model"):
     candidate: Trees = stored("candidate_trees")  # is this candidate right, if the link is wrong?
     span_weight: float = stored("span_weight")  # multiplies the chance of a wrong span
     blend: Blend = stored("blend")
+
+    scale: ClassVar[type[ScoreScale]] = ScoreScale  # how it reads a linker's scores
 
     def by_trees(self, table: FeatureTable) -> Contributions:
         """The log-odds that each link is wrong in any way, without the linker's own signal."""
@@ -51,7 +54,8 @@ class Baseline:
 
     def __init__(self, model: BuiltIn, pairs: Pairs) -> None:
         self.model, self.pairs, self.table = model, pairs, FeatureTable(pairs)
-        self.score, self.gap = own_signals(pairs)
+        self.top_two = top_two(pairs)
+        self.score = self.top_two[0]
 
     @cached_property
     def trees(self) -> Contributions:
@@ -68,7 +72,7 @@ class Baseline:
 
     def scale(self, rows: np.ndarray) -> ScoreScale:
         """What the scores of some links are like."""
-        return ScoreScale.of(self.score[rows], self.gap[rows])
+        return self.model.scale.of(self.top_two[:, rows])
 
     def circumstances(self, level: str, rows: np.ndarray) -> Circumstances:
         """What decides the weights for some links of one level."""
@@ -90,5 +94,5 @@ class Baseline:
 
     def links(self, scale: ScoreScale, weights: Weights) -> Contributions:
         """All the links' log-odds of error. They hold for those that the arguments are for."""
-        score, gap = doubt(self.score, scale.scores), doubt(self.gap, scale.gaps)
+        score, gap = scale.doubts(self.top_two)
         return weights.apply(self.trees, score, gap, self.pairs.opinion_count > 0)

@@ -10,10 +10,11 @@ _WITHIN_DOCUMENTS = 0.1  # the correlation that is allowed for between a documen
 _STRAYS = 0.2  # the share of scores that may lie well outside the known range
 
 
-def effective_size(doc: np.ndarray) -> float:
-    """How many independent links are worth as much as links in these documents."""
+def effective_size(doc: np.ndarray, weight: np.ndarray | None = None) -> float:
+    """How many independent links are worth as much as links in these documents (Kish 1965)."""
     per_document = len(doc) / len(np.unique(doc))
-    return len(doc) / (1 + (per_document - 1) * _WITHIN_DOCUMENTS)
+    links = len(doc) if weight is None else weight.sum() ** 2 / (weight**2).sum()
+    return links / (1 + (per_document - 1) * _WITHIN_DOCUMENTS)
 
 
 def differ(first: np.ndarray, first_size: float, second: np.ndarray, second_size: float) -> bool:

@@ -40,10 +40,12 @@ class Fitted(Record, kind="Fitted"):
     def is_rescaled(self, baseline: Baseline, rows: np.ndarray) -> bool:
         """Whether the scores of some links are unlike those of the fitting."""
         known, size = self.scale, effective_size(baseline.pairs.doc[rows])
+        if self.weights.is_distance and baseline.pairs.higher_is_better:
+            return True  # these are turned round already
         return bool(len(known.scores)) and (
             out_of_range(baseline.score[rows], known.scores[0], known.scores[-1])
             or differ(known.scores, self.size, baseline.score[rows], size)
-            or differ(known.gaps, self.size, baseline.gap[rows], size)
+            or differ(known.gaps, self.size, known.gap(baseline.top_two[:, rows]), size)
         )
 
     def grounds(
@@ -58,7 +60,7 @@ class Fitted(Record, kind="Fitted"):
         if self.calibration and differ(self.log_odds, self.size, log_odds[rows], size):
             more = "riskier" if np.median(log_odds[rows]) > np.median(self.log_odds) else "safer"
             return (
-                f"{OTHER_RISKS}: by their names, spans and scores, they look {more}. A sample "
-                "alone lacks the links around it, so fit with: kbrisk fit LINKS --verdicts SAMPLE"
+                f"{OTHER_RISKS}: by their names, spans and scores, they look {more}. If it was "
+                "fitted on a sheet or a page's export alone, use: kbrisk fit LINKS --verdicts FILE"
             )
         return self.calibration or self.uncalibrated

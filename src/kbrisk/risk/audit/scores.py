@@ -1,6 +1,6 @@
 """A linker's scores, whatever their scale, as signals that mean the same for every linker."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -26,20 +26,40 @@ def agreement(signal: np.ndarray, log_odds: np.ndarray) -> tuple[float, int]:
 
 @dataclass
 class ScoreScale(Record, kind="ScoreScale"):
-    """What a linker's scores are like, among its links of one output level."""
+    """What a linker's scores are like, among its links of one output level.
+
+    It goes by their order alone, so any increasing function of them gives the same signals.
+    """
 
     scores: np.ndarray = stored("score_quantiles")
     gaps: np.ndarray = stored("gap_quantiles")
+    # Of the links' and the runners-up's scores together. Lower candidates would crowd these
+    # into a small range of ranks, and a gap would then tell less.
+    pooled: np.ndarray = stored("top_two_quantiles")
 
     @classmethod
-    def of(cls, score: np.ndarray, gap: np.ndarray) -> Self:
-        """From some links' scores, and their gaps to the runner-up."""
-        return cls(quantiles(score), quantiles(gap))
+    def of(cls, top_two: np.ndarray) -> Self:
+        """From the `top_two` scores of some links."""
+        scale = cls(quantiles(top_two[0]), np.zeros(0), quantiles(top_two[np.isfinite(top_two)]))
+        return replace(scale, gaps=quantiles(scale.gap(top_two)))
+
+    def _measured(self, score: np.ndarray) -> np.ndarray:
+        return np.where(np.isinf(score), score, position_among(score, self.pooled))
+
+    def gap(self, top_two: np.ndarray) -> np.ndarray:
+        """Each link's lead over its runner-up, as a difference of ranks."""
+        score, runner_up = self._measured(top_two)
+        return (score - runner_up).round(9)  # so that equal differences tie
+
+    def doubts(self, top_two: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The `doubt` of each link's score, and of its gap."""
+        return doubt(top_two[0], self.scores), doubt(self.gap(top_two), self.gaps)
 
     def standardised(self, score: np.ndarray) -> np.ndarray:
-        """Scores less their median, in units of the usual gap or else of their spread."""
+        """Scores' ranks less their median, in units of the usual gap or else of their spread."""
         if not len(self.scores):
-            return score
+            return self._measured(score)
         gaps = self.gaps[np.isfinite(self.gaps) & (self.gaps > 0)]
-        unit = np.median(gaps) if len(gaps) else np.ptp(self.scores) or 1
-        return (score - np.median(self.scores)) / unit
+        usual = self._measured(self.scores)
+        unit = np.median(gaps) if len(gaps) else np.ptp(usual) or 1
+        return (self._measured(score) - np.median(usual)) / unit

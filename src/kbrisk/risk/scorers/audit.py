@@ -10,7 +10,7 @@ import numpy as np
 import kbrisk.risk.metrics  # noqa: F401 (registers the metrics that were appended to it)
 from kbrisk.auroc import auroc, beats_chance
 from kbrisk.documents import TEST
-from kbrisk.features.levels import IN_WORDS, LEVELS, own_signals, reduced_to, rows_by_level
+from kbrisk.features.levels import IN_WORDS, LEVELS, reduced_to, rows_by_level, top_two
 from kbrisk.features.pairs import Pairs
 from kbrisk.features.table import Column, FeatureTable
 from kbrisk.links.stances import Stance
@@ -24,13 +24,14 @@ from kbrisk.risk.audit.contributions import Contributions
 from kbrisk.risk.audit.drift import effective_size
 from kbrisk.risk.audit.fitted import OTHER_SCALE, Fitted, usual_opinions
 from kbrisk.risk.audit.learning import Learner, LogOdds, Residuals, corrected_links, floored
-from kbrisk.risk.audit.scores import ScoreScale, doubt
+from kbrisk.risk.audit.scores import ScoreScale
 from kbrisk.risk.scorer import RiskScorer
 
 log = logging.getLogger(__name__)
 
 MIN_LABELS = 20  # of one output level, to learn from
 _MIN_DOCUMENTS, _BLOCK = 8, 10  # with fewer documents, runs of ten links stand in for them
+_WHOLE = 0.95  # a file with this share of the links that were sampled from stands for them all
 _LIKE_CHANCE = "On its checked links, this model's order was not clearly better than chance."
 _TOO_FEW = f"{calibration.MIN_LINKS} randomly chosen labels with {calibration.MIN_EACH} errors"
 
@@ -97,7 +98,7 @@ class AuditScorer(RiskScorer, kind="audit"):
     def fit_level(self, pairs: Pairs, level: str, sampled: np.ndarray | None) -> Fitted:
         """Learn from the links of one level and, if some are `sampled`, calibrate by those."""
         baseline, rows = Baseline(self.built_in_, pairs), rows_by_level(pairs)[level]
-        typical = _typical(rows, sampled)
+        typical, size = _typical(pairs, rows, sampled)
         scale, weights = baseline.scale(typical), baseline.weights(level, typical)
         table, start = self.start(baseline, scale, weights)
         learner = Learner(table, start, rows, self.seed)
@@ -112,7 +113,8 @@ class AuditScorer(RiskScorer, kind="audit"):
             random = np.isfinite(chance)
             if _can_compare(wrong[random]):
                 drawn = learner.rows[random]
-                if own := _better_signal(baseline, scale, drawn, wrong[random], held_out[random]):
+                if own := _better_signal(pairs, scale, drawn, held_out[random]):
+                    log.warning(f"The model falls back on {_in_words(own)}.")
                     weights, start = own, self.start(baseline, scale, own)[1]
                     residuals.links = learner.fit_links(np.zeros(len(wrong), bool))
                     held_out = start.links.total[learner.rows]
@@ -126,7 +128,7 @@ class AuditScorer(RiskScorer, kind="audit"):
             residuals,
             calibration=line,
             uncalibrated="" if line else why,
-            size=effective_size(pairs.doc[rows]),
+            size=size,
             log_odds=quantiles(start.links.total[typical]),
             opinions=usual_opinions(baseline, rows),
             is_like_chance=is_like_chance,
@@ -162,9 +164,9 @@ class AuditScorer(RiskScorer, kind="audit"):
         if fitted.is_like_chance:
             log.warning(_LIKE_CHANCE)
         if not is_own and fitted.is_rescaled(baseline, rows):
-            table, start = self.start(
-                baseline, baseline.scale(rows), _weights(baseline, level, rows)
-            )
+            is_turned = fitted.weights.is_distance and not baseline.pairs.higher_is_better
+            weights = fitted.weights if is_turned else _weights(baseline, level, rows)
+            table, start = self.start(baseline, baseline.scale(rows), weights)
             return fitted.residuals.apply(table, start), OTHER_SCALE
         table, start = self.start(baseline, fitted.scale, fitted.weights)
         grounds = (is_own and fitted.calibration) or fitted.grounds(
@@ -194,11 +196,13 @@ class AuditScorer(RiskScorer, kind="audit"):
             for stance in (Stance.SAME, Stance.OTHER, Stance.NO_SPAN)
         }
         table = FeatureTable(replace(pairs, metrics=pairs.metrics | stances))
-        score, gap = own_signals(pairs)
-        table = self._table(table, scale := ScoreScale.of(score, gap))
-        if _is_distance(pairs, score, start.links.total, np.isfinite(sampled)):
+        table = self._table(table, scale := ScoreScale.of(top_two(pairs)))
+        drawn = np.flatnonzero(np.isfinite(sampled) & (pairs.split != TEST))
+        own = _better_signal(pairs, scale, drawn, start.links.total[drawn])
+        # A residual model can give a signal more weight, but hardly turn it round.
+        if own and own.is_distance:
             log.warning("The verdicts show that low scores are the good ones: give --scores lower.")
-            turned = {"confidence": -doubt(score, scale.scores)}
+            turned = {"confidence": _by_signal(pairs, scale, own)}
             start = start._replace(links=Contributions(start.links.base, turned))
         more = [Column(name, "opinions") for name in stances]
         learner = Learner(table, start, every, self.seed, more)
@@ -227,11 +231,20 @@ def _weights(baseline: Baseline, level: str, rows: np.ndarray) -> Weights:
     return weights
 
 
-def _typical(rows: np.ndarray, sampled: np.ndarray | None) -> np.ndarray:
-    """Links that stand for the linker's. In a file of only sampled links, some count many times."""
-    if sampled is None or np.isnan(chance := sampled[rows]).any() or not np.ptp(chance):
-        return rows
-    return np.repeat(rows, np.ceil(10 * chance.max() / chance).astype(int))
+def _typical(
+    pairs: Pairs, rows: np.ndarray, sampled: np.ndarray | None
+) -> tuple[np.ndarray, float]:
+    """Those of `rows` that stand for the linker's links, and their effective size.
+
+    In a sample's own file those are the sampled links, some of which count many times.
+    """
+    is_part = sampled is not None and len(sampled) < _WHOLE * np.nansum(1 / sampled)
+    if sampled is None or not is_part or np.isnan(sampled[rows]).all():
+        return rows, effective_size(pairs.doc[rows])
+    drawn = rows[np.isfinite(sampled[rows])]
+    weight = sampled[drawn].max() / sampled[drawn]
+    times = np.ceil(10 * weight).astype(int) if np.ptp(weight) else 1
+    return np.repeat(drawn, times), effective_size(pairs.doc[drawn], weight)
 
 
 def _held_out_together(doc: np.ndarray) -> np.ndarray:
@@ -251,30 +264,33 @@ def _can_compare(wrong: np.ndarray) -> bool:
     return min(wrong.sum(), (~wrong).sum()) >= calibration.MIN_EACH
 
 
-def _is_distance(pairs: Pairs, score: np.ndarray, risk: np.ndarray, sampled: np.ndarray) -> bool:
-    """Whether high scores mark the sampled errors, and do so better than the risks."""
-    rows = sampled & (pairs.split != TEST) & np.isfinite(score)
-    wrong = pairs.wrong[rows]
-    if pairs.higher_is_better or not _can_compare(wrong) or not beats_chance(wrong, score[rows]):
-        return False
-    return auroc(wrong, score[rows]) > auroc(wrong, risk[rows])
+def _by_signal(pairs: Pairs, scale: ScoreScale, weights: Weights) -> np.ndarray:
+    return weights.of_signal(*scale.doubts(top_two(pairs)), pairs.opinion_count > 0)
 
 
 def _better_signal(
-    baseline: Baseline, scale: ScoreScale, rows: np.ndarray, wrong: np.ndarray, fitted: np.ndarray
+    pairs: Pairs, scale: ScoreScale, drawn: np.ndarray, risk: np.ndarray
 ) -> Weights | None:
-    """The weights of the linker's own signal alone, if that beats chance and the `fitted` risks."""
-    signals = {
-        "score": Weights(0, 0, 1, 1, 0),
-        "score, in which low is good": Weights(0, 0, -1, -1, 0),
-        "top-two gap": Weights(0, 0, 0, 0, 1),
-    }
-    risks = {name: baseline.links(scale, own).total[rows] for name, own in signals.items()}
-    best = max(risks, key=lambda name: auroc(wrong, risks[name]))
-    if auroc(wrong, risks[best]) <= auroc(wrong, fitted) or not beats_chance(wrong, risks[best]):
+    """The weights of the linker's own signal alone, if that beats both chance and `risk`.
+
+    `drawn` numbers checked links that were chosen at random, and `risk` is theirs. A score is
+    tried as a distance only if neither the user nor the file has settled its direction.
+    """
+    wrong = pairs.wrong[drawn]
+    if not _can_compare(wrong):
         return None
-    log.warning(f"The model falls back on the linker's own {best}, which ranks these links better.")
-    return signals[best]
+    signals = [Weights(0, 0, 1, 1, 0), Weights(0, 0, 0, 0, 1)]
+    if not pairs.higher_is_better:
+        signals.append(Weights(0, 0, -1, -1, 0))
+    risks = [_by_signal(pairs, scale, weights)[drawn] for weights in signals]
+    best = int(np.argmax([auroc(wrong, own) for own in risks]))
+    is_better = auroc(wrong, risks[best]) > auroc(wrong, risk) and beats_chance(wrong, risks[best])
+    return signals[best] if is_better else None
+
+
+def _in_words(signal: Weights) -> str:
+    name = "top-two gap" if signal.gap else "score" + ", in which low is good" * signal.is_distance
+    return f"the linker's own {name}, which ranks these links better"
 
 
 def _report(
@@ -286,7 +302,7 @@ def _report(
         return
     others = {
         "the model without labels": start[rows],
-        "the linker's top-two gap": -baseline.gap[rows],
+        "the linker's top-two gap": -np.subtract(*baseline.top_two[:, rows]),
         "the linker's own score": -baseline.score[rows],
     }
     given = {name: risk for name, risk in others.items() if not np.isnan(risk).any()}

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from kbrisk.audit.review.sampling import repeats
 from kbrisk.auroc import auroc
 from kbrisk.features.levels import own_signals
 from kbrisk.features.pairs import Pairs
@@ -79,6 +80,7 @@ def _known_links(output: Output, pairs: Pairs, found: Assessment) -> dict[str, n
         & np.logical_or.reduceat(is_theirs & pairs.correct, pairs.offsets[:-1]),
         "wrong": output.wrong,
         "risk": found.risk,
+        "repeat": repeats(pairs),
         "alternative_score": found.alternative_score,
         "alternative_right": pairs.correct[found.alternative]
         & (found.alternative != NO_ALTERNATIVE),
@@ -108,7 +110,10 @@ def evaluate_with_no_labels(
                     rows.append(row)
                 if evidence == NAMES and opinions != "one":
                     pooled = stored.setdefault(f"{output.family} {output.linker} {opinions}", {})
-                    for name, column in _known_links(output, pairs, found).items():
+                    columns = _known_links(output, pairs, found)
+                    # Two outputs' links are no repeats of each other.
+                    columns["repeat"] += pooled["repeat"].max(initial=0) + 1 if pooled else 0
+                    for name, column in columns.items():
                         pooled[name] = np.concatenate([pooled.get(name, column[:0]), column])
     write_table(rows, study, table)
     save_state(known, KNOWN_LINKS, stored | {"sets": list(stored)})

@@ -4,19 +4,22 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+from scipy.special import logit
 from scipy.stats import hypergeom
 
 from kbrisk.audit.review import intervals
 from kbrisk.audit.review.alternatives import best_switch
 from kbrisk.audit.review.estimating import compare, share_of
-from kbrisk.audit.review.sampling import OrderedSample, first_round, next_round
+from kbrisk.audit.review.sampling import OrderedSample, doubted, first_round, next_round
 from kbrisk.io.csv_output import write_table
 from kbrisk.io.store import load_state
 from kbrisk.links.outcomes import Outcome
 from kbrisk.progress import progress
+from kbrisk.risk.audit.calibration import Calibration, can_calibrate
 
 KNOWN_LINKS = "known links"  # the kind of file that holds them
 _FEW = 60  # links in doubt
+_NEARLY_0 = 1e-9
 
 
 @dataclass
@@ -25,6 +28,7 @@ class KnownLinks:
 
     wrong: np.ndarray
     risk: np.ndarray
+    repeat: np.ndarray  # as `sampling.repeats` numbers them
     # Only `switch` needs these. The score is NaN without an alternative.
     alternative_score: np.ndarray = field(default_factory=lambda: np.zeros(0))
     alternative_right: np.ndarray = field(default_factory=lambda: np.zeros(0))
@@ -60,9 +64,19 @@ class KnownLinks:
         _, low, high = self.estimate(sample)
         return bool(low <= self.wrong.mean() <= high)
 
+    def _error_probability(self, sample: OrderedSample) -> np.ndarray:
+        """The risks, calibrated by a sample. To learn from it too would take seconds a round."""
+        log_odds, drawn = logit(self.risk.clip(_NEARLY_0, 1 - _NEARLY_0)), sample.sampled
+        if not can_calibrate(self.wrong[drawn]):
+            return np.full(len(log_odds), np.nan)
+        line = Calibration.fit(log_odds[drawn], self.wrong[drawn], sample.weights[drawn])
+        return line.probability(log_odds)
+
     def accept(self, sample: OrderedSample, max_error: float) -> tuple[float, bool]:
         """The share of the unchecked links that is accepted, and whether the promise is kept."""
-        accepted = sample.accepted(self.check(sample), max_error)
+        outcome = self.check(sample)
+        withheld = doubted(outcome, self.repeat, self._error_probability(sample), max_error)
+        accepted = sample.accepted(outcome, max_error, withheld)
         kept = self.wrong[accepted].sum() <= max_error * accepted.sum()
         return accepted.sum() / (~sample.sampled).sum(), bool(kept)
 

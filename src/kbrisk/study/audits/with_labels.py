@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from kbrisk.audit.model import Model, features_to_fit
+from kbrisk.audit.review.sampling import repeats
 from kbrisk.auroc import auroc
 from kbrisk.datasets.formats import read_documents
 from kbrisk.documents import TEST, VALIDATION
@@ -29,11 +30,9 @@ _REPEATS = 3  # samples of checked documents, for each point of the curve
 _SAMPLE = 400  # links of the tested half, or half of those if that is less
 
 
-def _acceptance(
-    risk: np.ndarray, wrong: np.ndarray, splits: int, max_error: float
-) -> dict[str, Any]:
+def _acceptance(known: KnownLinks, splits: int, max_error: float) -> dict[str, Any]:
     """How often --max-error accepts links, and keeps its promise, over `splits` samples."""
-    known, size = KnownLinks(wrong, risk), min(_SAMPLE, len(wrong) // 2)
+    size = min(_SAMPLE, len(known.wrong) // 2)
     results = [known.accept(known.draw(size, seed, max_error), max_error) for seed in range(splits)]
     shares, kept = np.array(results).T
     return {
@@ -54,7 +53,8 @@ def _evaluate_level(
     promise: dict[str, Any],
 ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """The table's row and the curve's points, for one level. `test` numbers the tested links."""
-    fitted = scorer.fit_level(pairs, level, np.where(pairs.split == TEST, np.nan, 0.5))
+    train = pairs.split != TEST
+    fitted = scorer.fit_level(pairs, level, np.where(train, train.mean(), np.nan))
     if not fitted.calibration:
         raise InputError(f"The audit's evaluation cannot calibrate a model: {fitted.uncalibrated}.")
     table, start = scorer.start(Baseline(scorer.built_in_, pairs), fitted.scale, fitted.weights)
@@ -62,7 +62,6 @@ def _evaluate_level(
         corrected_links(fitted.residuals.links, table, start).total[test],
         pairs.wrong[test],
     )
-    train = pairs.split != TEST
 
     def auroc_with(size: int, seed: int) -> float:
         """With so many labels, taken a whole random document at a time."""
@@ -88,7 +87,7 @@ def _evaluate_level(
         "mentions": len(test),
         "errors": int(wrong.sum()),
         "calibration_error": calibration_error(wrong, chances),
-        **_acceptance(chances, wrong, **promise),
+        **_acceptance(KnownLinks(wrong, chances, repeats(pairs)[test]), **promise),
     }
     return row, [*curve, point]
 
