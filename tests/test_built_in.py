@@ -58,6 +58,7 @@ LINKS, OTHER, CHECKED = map(records, ("example:links", "example:other", "example
 WRONG = {(d["id"], m["start"]): m["gold"] != m["entity"] for d in CHECKED for m in d["mentions"]}
 # As if a team had checked every link of a file of its own.
 LABELLED = changed(CHECKED, lambda mention: mention.pop("drawn"))
+LABELLED = [document | {"unsampled_mentions": []} for document in LABELLED]
 
 
 def quality(judged, wrong=WRONG):

@@ -218,6 +218,13 @@ def test_a_gold_of_another_kind_is_listed_and_settles_nothing(entities, remark, 
     assert api.estimate(links, verdicts).unsettled == 1
 
 
+def test_a_remark_among_titles_is_not_written_as_an_entity():
+    golds = ["Looks good", "Wrong city", "Good Friday", "Lima (band)", "Public transport"]
+    (document,) = api.apply(LINKS[:1], say(*({"gold": gold} for gold in golds)))
+    expected = [mention["entity"] for mention in LINKS[0]["mentions"][:2]] + golds[2:]
+    assert [mention["entity"] for mention in document["mentions"][:5]] == expected
+
+
 def test_a_year_among_titles_is_a_title():
     links = sheet(["Oslo", "3"])
     verdicts = [links[0] | {"gold": "1995"}, links[1] | {"gold": "Third (chord)"}]

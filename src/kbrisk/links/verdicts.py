@@ -1,6 +1,7 @@
 """What reviewers said of the links, in files of verdicts or as gold in the links' own file."""
 
 import logging
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kbrisk.datasets.formats import Input
-from kbrisk.datasets.verdict_words import RIGHT, WRONG
+from kbrisk.datasets.verdict_words import RIGHT, VERDICT_WORDS, WRONG
 from kbrisk.documents import NIL, Mention
 from kbrisk.errors import InputError
 from kbrisk.kb.spellings import are_titles, is_like, is_lossy, is_saved_as
@@ -138,6 +139,16 @@ class _Reader:
         return self._naming([seen], entry) if word else _Verdict(Outcome.UNCHECKED, (), entry)
 
 
+def _is_remark(gold: str, mention: str) -> bool:
+    """Whether a would-be title is a phrase such as "Looks good" or "Wrong city"."""
+    first, *rest = re.findall(r"[^\W\d_]+", gold) or [""]
+    words = {first.lower(), *rest}
+    if "(" in gold or not rest or not "".join(rest).islower():
+        return False
+    is_about_mention = any(len(word) > 2 and word in mention.lower() for word in words)
+    return not is_about_mention and any(len(word) > 1 for word in words & VERDICT_WORDS)
+
+
 def _without_strange_golds(verdicts: list[_Verdict], links: Links) -> list[_Verdict]:
     """A gold that is not this file's kind of id may be a remark, or the link's own entity."""
     named = [
@@ -148,7 +159,11 @@ def _without_strange_golds(verdicts: list[_Verdict], links: Links) -> list[_Verd
     keys = [verdicts[n].golds[0].key for n in named]
     linked = [links.linked_keys[verdicts[n].entry.row] for n in named]
     usable = links.kb.comparable(keys, linked) | np.fromiter(map(are_titles, keys, linked), bool)
-    usable &= links.kb.knows(keys) | np.array(is_like(keys, links.linked_keys), bool)
+    remarks = [
+        _is_remark(verdicts[n].golds[0].id, links.texts[verdicts[n].entry.row]) for n in named
+    ]
+    is_id = np.array(is_like(keys, links.linked_keys), bool) & ~np.array(remarks, bool)
+    usable &= links.kb.knows(keys) | is_id
     strange = [n for n, is_usable in zip(named, usable, strict=True) if not is_usable]
     if not strange:
         return verdicts
