@@ -33,28 +33,32 @@ def _context(links: Links, row: int) -> tuple[str, str]:
     return left.replace("\n", " "), right.replace("\n", " ")
 
 
-def _candidates(links: Links, row: int) -> list[dict[str, Any]]:
+def _candidates(links: Links, row: int, blind: bool) -> list[dict[str, Any]]:
     """The linker's candidates, and then those of the knowledge base and of other linkers."""
-    first, last = links.offsets[row : row + 2]
-    scores = dict.fromkeys(filter(None, links.ids[first:last]))
-    listed = links.mentions[row].candidates
+    own = slice(*links.offsets[row : row + 2])
+    ids = links.ids[own][links.from_prior[own]] if blind else links.ids[own]
+    mention = links.mentions[row]
+    listed = mention.candidates
     written = links.documents[links.doc[row]].written_score
-    return [{"id": id, "score": written(listed.get(id))} for id in listed | scores]
+    offered = listed | dict.fromkeys(filter(None, [mention.entity, *ids]))
+    return [{"id": id, "score": written(listed.get(id))} for id in offered]
 
 
-def review_rows(links: Links, judged: Columns, order: Iterable[int]) -> list[dict[str, Any]]:
-    """What a reviewer is shown of the links numbered in `order`."""
+def review_rows(
+    links: Links, judged: Columns, order: Iterable[int], *, blind: bool = False
+) -> list[dict[str, Any]]:
+    """What a reviewer is shown of the links numbered in `order`.
+
+    `blind` leaves out all that other linkers say: even an entity of theirs betrays a dispute.
+    """
+    others = [] if blind else links.opinions
     return [
         {name: values[row] for name, values in judged.items()}
         | dict(zip(("left", "right"), _context(links, row), strict=True))
         | {
-            "candidates": _candidates(links, row),
-            "opinions": {
-                other.name: other.ids[row]
-                for other in links.opinions
-                if other.stance[row] != Stance.UNKNOWN
-            },
-            "overlaps": {o.name: o.texts[row] for o in links.opinions if o.texts[row]},
+            "candidates": _candidates(links, row, blind),
+            "opinions": {o.name: o.ids[row] for o in others if o.stance[row] != Stance.UNKNOWN},
+            "overlaps": {o.name: o.texts[row] for o in others if o.texts[row]},
         }
         for row in order
     ]

@@ -69,7 +69,7 @@ def write_sample(
     if page or is_sheet:
         # In a random order, which betrays no risk.
         shuffled = np.random.default_rng(0).permutation(last_round(sample)).tolist()
-        rows = review_rows(links, judge(links, review.pairs, review.before), shuffled)
+        rows = review_rows(links, judge(links, review.pairs, review.before), shuffled, blind=True)
     with page_beside(page, review, shown, rows, title, sample=True):
         if out and is_sheet:
             _write_sheet(rows, shown, out)
