@@ -11,12 +11,17 @@ ADAPTATION = {
     "recipe": settings["adaptation"]["recipe"],
     "device": settings["device"],
 }
+RIVAL = ADAPTATION["recipe"] | settings["adaptation"]["rival"]
 ADAPTED = expand(
     f"{RUN}/adapted/{{percent}}-{{seed}}.safetensors",
     linker=study.linker,
     source=study.sources,
     percent=settings["adaptation"]["percents"],
     seed=study.adaptation_seeds(),
+)
+# LearnRisk's recipe refits the risk model in every epoch, so only the study's own linker gets it.
+ADAPTED_BY_RIVAL = expand(
+    f"{RUN}/rival/100-0.safetensors", linker=study.linker, source=study.sources
 )
 
 
@@ -77,3 +82,32 @@ rule adapt:
         seed=lambda w: int(w.seed),
     script:
         "../workflow/scripts/rule_adapt.py"
+
+
+use rule tune_adaptation as tune_rival with:
+    output:
+        out=f"{RUN}/rival/tuning.json",
+    log:
+        f"{LOGS}/tune_rival/{{linker}}-{{source}}.log",
+    benchmark:
+        f"{COSTS}/tune_rival/{{linker}}-{{source}}.tsv"
+    params:
+        recipe=RIVAL,
+
+
+use rule adapt as adapt_by_rival with:
+    input:
+        linker=rules.adapt.input.linker,
+        workloads=rules.adapt.input.workloads,
+        evidence=rules.adapt.input.evidence,
+        tuned_recipe=f"{RUN}/rival/tuning.json",
+        tuning=lambda w: study.tuning_of(w.linker, w.source, ADAPTER),
+    output:
+        out=f"{RUN}/rival/{{percent}}-{{seed}}.safetensors",
+    log:
+        f"{LOGS}/adapt_by_rival/{{linker}}-{{source}}-{{percent}}-{{seed}}.log",
+    benchmark:
+        f"{COSTS}/adapt_by_rival/{{linker}}-{{source}}-{{percent}}-{{seed}}.tsv"
+    params:
+        recipe=RIVAL,
+        recipe_name="learnrisk",

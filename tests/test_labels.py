@@ -2,9 +2,11 @@
 
 import copy
 import gzip
+from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from helpers import DEFAULTS, FORMAT1, table
 
 from kbrisk.auroc import auroc
@@ -12,8 +14,13 @@ from kbrisk.datasets.load import read_dataset
 from kbrisk.documents import VALIDATION, save_documents
 from kbrisk.io.store import header, load_state, save_json
 from kbrisk.risk.paper.mining import mine_rules
+from kbrisk.risk.scorers.kbrisk import KBRisk
 from kbrisk.study import adaptation
-from kbrisk.study.evaluation.adaptation_controls import adaptation_controls
+from kbrisk.study.evaluation.adaptation_controls import (
+    adaptation_controls,
+    ceiling,
+    gradient_cosine,
+)
 from kbrisk.study.experiments import pairs as pair_files
 from kbrisk.study.experiments import scoring as experiment
 from kbrisk.study.experiments.evidence import build_evidence
@@ -22,8 +29,10 @@ from kbrisk.study.experiments.relinking import relink
 from kbrisk.study.experiments.variations import vary_scorers
 from kbrisk.study.labels import Labels
 from kbrisk.study.linkers.decoding import predict
+from kbrisk.study.linkers.layers import Batch
 from kbrisk.study.linkers.prepare import build_workload
 from kbrisk.study.linkers.training import train_linker
+from kbrisk.study.reporting.layouts import typeset
 
 KB = FORMAT1 / "kb"
 DOCUMENTS = 60
@@ -31,6 +40,7 @@ PREPARATION = DEFAULTS["candidates"] | {"vectors": {"steps": 3, "rate": 0.3}, "g
 LINKER = DEFAULTS["linkers"]["dca"] | {"epochs": 2, "module": "dca"}
 RULES = DEFAULTS["rules"] | {"metrics": ["kb", "rep"], "depth": 2, "min_support": 20}
 RECIPE = DEFAULTS["adaptation"]["recipe"] | {"epochs": 2, "warm_up": 1}
+RIVAL = RECIPE | DEFAULTS["adaptation"]["rival"]
 KINDS = {
     "kbrisk": {"epochs": 5},
     "confidnet": {"epochs": 1, "width": 16},
@@ -72,31 +82,32 @@ def score(folder):
     assert np.ptp(risks, axis=1).all()  # a constant scorer could hide a leak
 
 
-def adapt(folder):
-    shared = {"linker": folder / "linker", "tuning": [], **ADAPTATION}
-    workload, evidence, recipe = folder / "workload", folder / "evidence", folder / "recipe.json"
+def adapt(folder, name, recipe, tuned_name):
+    shared = {"linker": folder / "linker", "tuning": [], **ADAPTATION, "recipe": recipe}
+    workload, evidence, chosen = folder / "workload", folder / "evidence", folder / "recipe.json"
     adaptation.tune_adaptation(
         workload=workload,
         evidence=evidence,
         grid=[{"rate": 0.1}],
-        out=folder / "tuned.json",
+        out=folder / f"{name}.json",
         **shared,
     )
-    save_json(recipe, "tuning", {"settings": {"rate": 0.1}})  # tuning may choose to do nothing
+    save_json(chosen, "tuning", {"settings": {"rate": 0.1}})  # tuning may choose to do nothing
     adaptation.adapt_to_targets(
         workloads=[workload],
         evidence=[evidence],
         targets=["a"],
         source="a",
-        tuned_recipe=recipe,
+        tuned_recipe=chosen,
+        recipe_name=name,
         linker_name="dca",
         percent=100,
         seed=0,
-        out=folder / "adapted",
+        out=folder / name,
         **shared,
     )
-    slots = load_state(folder / "adapted", "adaptation")["slots"]
-    assert (slots["a tuned risk"] != slots["a before none"]).any()
+    slots = load_state(folder / name, "adaptation")["slots"]
+    assert (slots[f"a {tuned_name} risk"] != slots["a before none"]).any()
 
 
 def control(folder):
@@ -105,6 +116,9 @@ def control(folder):
         workloads=[folder / "workload"],
         evidence=[folder / "evidence"],
         tunings=[],
+        tuned_recipes=[folder / "paper.json"],
+        tuned_rivals=[folder / "learnrisk.json"],
+        rival=RIVAL,
         sources=["a"],
         linker_name="dca",
         batches=[],
@@ -128,6 +142,7 @@ def vary(folder):
         tests=tests,
     )
     method = {"kind": "kbrisk", "rule_settings": RULES, "seeds": 1, "targets": ["a"]}
+    method["rule_changes"] = {}
     for name, changes in {"varied": {"covariance": "normalised"}, "unvaried": {}}.items():
         vary_scorers(
             pairs=labelled,
@@ -146,10 +161,11 @@ def run_study(documents, folder):
     """The labels, and the hashes of the predictions, the risks and all that follows from them."""
     link(documents, folder)
     score(folder)
-    adapt(folder)
+    adapt(folder, "paper", RECIPE, "tuned")
+    adapt(folder, "learnrisk", RIVAL, "learnrisk_tuned")
     control(folder)
     vary(folder)
-    names = ("predictions", "risks", "tuned.json", "adapted", "varied")
+    names = ("predictions", "risks", "paper.json", "paper", "learnrisk.json", "learnrisk", "varied")
     hashes = [header(folder / name)["id"] for name in names]
     return Labels.load(folder / "labels"), [*hashes, table(folder / "controls.csv")]
 
@@ -183,7 +199,7 @@ def test_a_variation_without_changes_repeats_the_study(finished):
     varied, unvaried = (load_state(folder / n, "varied risks") for n in ("varied", "unvaried"))
     assert np.array_equal(unvaried["risks"]["kbrisk a"], risks)
     assert not np.allclose(varied["risks"]["kbrisk a"], risks)
-    before = load_state(folder / "adapted", "adaptation")["slots"]["a before none"]
+    before = load_state(folder / "paper", "adaptation")["slots"]["a before none"]
     assert np.array_equal(varied["slots"]["a"], before)
 
 
@@ -240,10 +256,96 @@ def test_tuning_never_loses_links(finished, tmp_path, monkeypatch, gains, best, 
 
 def test_the_controls_count_links_on_validation_as_tuning_does(finished):
     folder = finished[0]
-    rows = {row["selection"]: row for row in table(folder / "controls.csv")}
+    rows = {r["selection"]: r for r in table(folder / "controls.csv") if r["varied"] == "batch"}
     assert list(rows) == ["risk", "oracle", "random", "margin"]
     labels = Labels.load(folder / "labels")
     assert int(rows["oracle"]["mentions"]) == (labels.split[labels.row] == VALIDATION).sum()
-    tried = header(folder / "tuned.json")["trials"][-1]
+    tried = header(folder / "paper.json")["trials"][-1]
     assert tried == {"settings": {"rate": 0.1}, "links_gained": int(rows["risk"]["links_gained"])}
     assert rows["oracle"]["links_gained"] != rows["random"]["links_gained"]
+
+
+@pytest.fixture(scope="module")
+def source(finished):
+    files = (finished[0] / name for name in ("linker", "workload", "evidence"))
+    return adaptation.Source(*files, RULES, "cpu")
+
+
+@pytest.fixture(scope="module")
+def halves(source):
+    return list(source.halves("kbrisk", KINDS["kbrisk"]))
+
+
+def test_a_pseudo_label_is_the_candidate_with_the_highest_lower_bound(source):
+    pairs = source.validation
+    scorer = adaptation.RiskAnalysis(source, pairs, "kbrisk", KINDS["kbrisk"]).scorer
+    # The risk of a predicted pair is 1 less the lower bound of its match probability.
+    every_pair = np.arange(len(pairs.entity))
+    features = replace(scorer.features(pairs, every_pair), predicted=every_pair >= 0)
+    bounds = 1 - scorer.model().forward(features, every_pair).risk
+    labelled = pairs.offsets[:-1] + adaptation.lowest_risk_slots(scorer, pairs)
+    assert np.allclose(bounds[labelled], np.maximum.reduceat(bounds, pairs.offsets[:-1]))
+    assert (labelled != pairs.choice).any()
+
+
+@pytest.mark.parametrize(("fixed", "refits"), [(False, 2), (True, 0)])
+def test_the_rival_refits_in_each_later_epoch_on_the_other_half(
+    source, halves, monkeypatch, fixed, refits
+):
+    fitted_on, fit = [], KBRisk.refitted
+
+    def recorded(self, train, validation):
+        fitted_on.append(validation)
+        return fit(self, train, validation)
+
+    monkeypatch.setattr(KBRisk, "refitted", recorded)
+    recipe = adaptation.Recipe(**RIVAL | {"epochs": 3, "rate": 0.01, "fixed": fixed})
+    halves[0].links_gained(halves[0].by_risk, recipe)
+    assert len(fitted_on) == refits
+    other = source.validation.select(np.isin(source.validation.row, halves[1].before[0].row))
+    for validation in fitted_on:
+        assert np.array_equal(validation.row, other.row)
+        assert not np.allclose(validation.score, other.score)  # they are the adapted linker's
+
+
+def test_a_refit_starts_from_the_scorer_and_leaves_it_as_it_was(source):
+    pairs, still = source.validation, dict.fromkeys(["rate", "covariance_rate", "slope_rate"], 0)
+    scorer = KBRisk(rules=source.rules, epochs=10, covariance="normalised").fit(source.train, pairs)
+    risks = scorer.score(pairs)
+    assert not np.allclose(scorer.refitted(source.train, pairs).score(pairs), risks)
+    vars(scorer).update(still)
+    assert np.allclose(scorer.refitted(source.train, pairs).score(pairs), risks)
+
+
+def test_the_ceiling_gains_more_links_than_false_labels_do(halves):
+    recipe = adaptation.Recipe(**RIVAL | {"epochs": 10, "rate": 0.03, "refresh": 10})
+    misled = [half._replace(labelling=lambda *_, h=half: 1 - (h.gold == 1)) for half in halves]
+    by_false_labels = sum(half.links_gained(half.by_risk, recipe) for half in misled)
+    assert sum(ceiling(half, recipe) for half in halves) > max(by_false_labels, 0)
+
+
+def test_the_cosine_is_that_of_the_gradients_worked_out_by_hand(halves):
+    gradients = np.zeros((2, 100))
+    for half in halves:
+        batch = Batch.joined(half.before[1])
+        with torch.no_grad():
+            scores, hidden = (part.double().numpy() for part in half.linker(half.data, batch))
+        sizes = half.data.real[batch.rows].sum(1).tolist()
+        for score, units, size, gold in zip(scores, hidden, sizes, half.gold, strict=True):
+            if size > 1:
+                weights, top = np.exp(score[:size]), score.argmax()
+                rivals = weights * (np.arange(size) != top)
+                by_score = weights / weights.sum() - rivals / rivals.sum()
+                gradients[int(top != gold)] += by_score @ units[:size]
+    expected = gradients[0] @ gradients[1] / np.linalg.norm(gradients, axis=1).prod()
+    assert gradient_cosine(halves) == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_typeset_controls_put_each_recipe_beside_its_ceiling(finished, tmp_path):
+    controls, markdown = finished[0] / "controls.csv", tmp_path / "t.md"
+    typeset(controls, "adaptation_controls", "C.", "s", {}, markdown, tmp_path / "t.tex")
+    trials = [row for row in table(controls) if (row["varied"], row["rate"]) == ("grid", "0.1")]
+    gained = {row["recipe"]: f"{int(row['links_gained']):+}" for row in trials}
+    order = ("paper", "learnrisk", "paper_ceiling", "learnrisk_ceiling")
+    lines = [line.replace("|", "").split() for line in markdown.read_text().splitlines()]
+    assert ["0.1", *(gained[name] for name in order)] in lines

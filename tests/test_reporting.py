@@ -5,7 +5,7 @@ import pytest
 from helpers import table
 
 from kbrisk.documents import TEST
-from kbrisk.io.store import save_state
+from kbrisk.io.store import load_state, save_state
 from kbrisk.study.evaluation.outcome import Outcome, save_outcomes
 from kbrisk.study.labels import Labels
 from kbrisk.study.reporting.adaptation_tables import adaptation_tables
@@ -150,3 +150,20 @@ def test_the_adaptation_tables_hold_f1_and_its_change(tmp_path, adaptation):
             {"paper risk": 0.3, "paper random": -0.1, "paper margin": 0.5, "tuned risk": 0}
         )
     assert {row["recipe"]: row["tuned"] for row in rows} == {"paper": "", "tuned": "epochs 2"}
+
+
+def test_the_rival_is_compared_with_its_own_linker_and_is_in_no_figure(tmp_path, adaptation):
+    run = load_state(adaptation["adapted"][0], "adaptation") | {"tuned": {"rate": 0.1}}
+    rights = {"before none": 2, "learnrisk risk": 3, "learnrisk_tuned risk": 6}
+    run["slots"] = {f"news {name}": choices(right) for name, right in rights.items()}
+    save_state(tmp_path / "rival", "adaptation", run)
+    out = {name: tmp_path / f"{name}.csv" for name in ("fig5", "fig6", "adaptation")}
+    adaptation_tables(**adaptation, **out, rival=[tmp_path / "rival"])
+    rows = {row["recipe"]: row for row in table(out["adaptation"])}
+    del rows["paper"]
+    assert {name: (float(row["change"]), row["tuned"]) for name, row in rows.items()} == {
+        "tuned": (0, "epochs 2"),
+        "learnrisk": (0.1, ""),
+        "learnrisk_tuned": (0.4, "rate 0.1"),
+    }
+    assert {row["recipe"] for row in table(out["fig5"])} == {"before", "paper", "tuned"}

@@ -1,5 +1,8 @@
 """Risk-based adaptation (sections 5 and 6.3). It is transductive: it sees the target's text.
 
+There are two recipes. The paper's lowers the linker's confidence in the riskiest links. LearnRisk's
+(Chen et al. 2022) trains towards the candidates that the risk model trusts most, as pseudo-labels.
+
 The target's labels are out of its reach, since workloads and pairs hold none for a test split.
 """
 
@@ -24,9 +27,9 @@ from kbrisk.links.predictions import Predictions
 from kbrisk.progress import progress
 from kbrisk.risk.paper.mining import mine
 from kbrisk.risk.scorer import RiskScorer, make_scorer
-from kbrisk.study.experiments.scoring import chosen
+from kbrisk.study.experiments.scoring import chosen, chosen_rule_settings
 from kbrisk.study.linkers.decoding import decode
-from kbrisk.study.linkers.layers import MASKED, Batch, NeuralLinker, Tensors
+from kbrisk.study.linkers.layers import MASKED, Batch, NeuralLinker, Tensors, hinge_loss
 from kbrisk.study.linkers.stored import StoredLinker
 from kbrisk.study.linkers.workload import Workload
 
@@ -34,12 +37,14 @@ log = logging.getLogger(__name__)
 
 # Gives each mention a number; adaptation trains on the highest.
 Ranking = Callable[[Predictions], np.ndarray]
+# Gives each mention the slot to train towards, or -1, from a linker and its predictions.
+Labelling = Callable[[NeuralLinker, Predictions], np.ndarray]
 Decoded = tuple[Predictions, list[Batch]]
 
 _NO_SPLIT = -1
 _NO_ADAPTATION = {"epochs": 0}
-# The (recipe, ranking) of each run on a target.
-_RUNS = (("paper", "risk"), ("paper", "random"), ("paper", "margin"), ("tuned", "risk"))
+_CONTROLS = ("random", "margin")  # rankings that the paper's recipe is also run with
+_TUNED = {"paper": "tuned", "learnrisk": "learnrisk_tuned"}  # each recipe's name after tuning
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,8 @@ class Recipe:
     share: float  # of the target's mentions, those trained on; 1 - r in equation 10
     batch: int  # mentions
     refresh: int  # epochs between two rankings of the target
-    fixed: bool  # lower the first prediction's probability, even once another candidate leads
+    fixed: bool  # keep to the first epoch's predictions or pseudo-labels, even once others lead
+    pseudo_labels: bool = False  # train towards them, in place of equation 10
 
 
 def adaptation_loss(scores: Tensor, slots: Tensor) -> Tensor:
@@ -97,26 +103,31 @@ def adapt(
     split: int,
     before: Decoded,
     ranking: Ranking,
+    labelling: Labelling,
     recipe: Recipe,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """The slots that a copy of the linker chooses after training on the top of the ranking.
 
-    `before` is what `decode` gave for the split. The result is (mentions of the split,).
+    `before` is what `decode` gave for the split. Only a recipe with pseudo-labels calls
+    `labelling`, and first with `linker` itself. The result is (mentions of the split,).
     """
     predictions, batches = before
     if not batches or not recipe.epochs:
         return predictions.slot
+    rows = torch.cat([batch.rows for batch in batches])
+    first = labelling(linker, predictions) if recipe.pseudo_labels else predictions.slot
+    slots = torch.zeros_like(data.candidates[:, 0])
+    slots[rows] = torch.from_numpy(first).to(slots)
     linker = copy.deepcopy(linker).eval()
     optimiser = _optimiser(linker)
-    rows = torch.cat([batch.rows for batch in batches])
-    first_choice = torch.zeros_like(data.candidates[:, 0])
-    first_choice[rows] = torch.from_numpy(predictions.slot).to(data.device)
     for epoch in range(recipe.epochs):
         if epoch % recipe.refresh == 0:
             if epoch:
                 predictions, batches = decode(linker, data, split, predictions.slot)
-            picked = _top_of_ranking(data, rows, ranking(predictions), recipe.share)
+                if recipe.pseudo_labels and not recipe.fixed:
+                    slots[rows] = torch.from_numpy(labelling(linker, predictions)).to(slots)
+            picked = _top_of_ranking(data, rows, ranking(predictions), recipe.share) & (slots >= 0)
             if not linker.joint:
                 batches = [Batch.joined(batches).take(picked[rows])]
         steps = _epoch_batches(linker, batches, picked, recipe.batch, rng)
@@ -125,12 +136,31 @@ def adapt(
             for depth, group in enumerate(optimiser.param_groups):
                 group["lr"] = recipe.rate * warmed * 0.1**depth
             trained = picked[batch.rows]
-            scores = linker(data, batch)[0][trained]
-            slots = first_choice[batch.rows][trained] if recipe.fixed else scores.argmax(1)
+            scores, chosen_slots = linker(data, batch)[0][trained], slots[batch.rows][trained]
+            if recipe.pseudo_labels:
+                # The linker's own loss. Cross-entropy mostly loses links, even on the gold.
+                loss = hinge_loss(scores, chosen_slots)
+            else:
+                loss = adaptation_loss(scores, chosen_slots if recipe.fixed else scores.argmax(1))
             optimiser.zero_grad()
-            adaptation_loss(scores, slots).backward()
+            loss.backward()
             optimiser.step()
     return decode(linker, data, split, predictions.slot)[0].slot
+
+
+def lowest_risk_slots(scorer: RiskScorer, pairs: Pairs) -> np.ndarray:
+    """Each mention's candidate that would have the lowest risk as the prediction, (mentions,).
+
+    In the paper's risk model, it is the one whose match probability has the highest lower bound.
+    A tie goes to the linker's own choice.
+    """
+    slot = np.arange(len(pairs.entity)) - pairs.offsets[pairs.mention]
+    best, lowest = slot[pairs.choice], scorer.score(pairs)
+    for rival in range(pairs.sizes.max()):
+        supposed = np.minimum(rival, pairs.sizes - 1)
+        risk = scorer.score(replace(pairs, predicted=slot == supposed[pairs.mention]))
+        best, lowest = np.where(risk < lowest, supposed, best), np.minimum(risk, lowest)
+    return best
 
 
 class HeldOut(NamedTuple):
@@ -141,11 +171,14 @@ class HeldOut(NamedTuple):
     before: Decoded
     gold: np.ndarray  # (mentions,) slots
     by_risk: Ranking  # of a risk model from the other half
+    labelling: Labelling  # likewise
 
     def links_gained(self, ranking: Ranking, recipe: Recipe) -> int:
         """How many more links are right after adaptation than before."""
         rng = np.random.default_rng(0)
-        after = adapt(self.linker, self.data, VALIDATION, self.before, ranking, recipe, rng)
+        after = adapt(
+            self.linker, self.data, VALIDATION, self.before, ranking, self.labelling, recipe, rng
+        )
         return int((after == self.gold).sum() - (self.before[0].slot == self.gold).sum())
 
 
@@ -179,21 +212,55 @@ class Source:
         """A scorer's input for the linker's predictions on any data set."""
         return with_linker_metrics(with_output(evidence, predictions), self.centres)
 
-    def by_risk(self, scorer: RiskScorer, evidence: Pairs) -> Ranking:
-        """The paper's ranking: by a fitted scorer's risk."""
-        return lambda predictions: scorer.score(self.pairs(evidence, predictions))
+    def only(self, validation: Pairs) -> Tensors:
+        """The workload in which no mention has a split but those of some validation pairs."""
+        split = np.where(np.isin(self.workload.row, validation.row), VALIDATION, _NO_SPLIT)
+        return Tensors(replace(self.workload, split=split), self.device)
 
     def halves(self, kind: str, settings: dict[str, Any]) -> Iterator[HeldOut]:
         """Each half of the validation documents, with a scorer of that kind from the other."""
         for half in self.validation.folds(2):
-            scorer = make_scorer(kind, rules=self.rules, **settings)
             other_half = ~half if (~half).any() else half  # there may be only one document
-            scorer.fit(self.train, self.validation.select(other_half))
-            inside = np.isin(self.workload.row, self.validation.row[half])
-            split = np.where(inside, VALIDATION, _NO_SPLIT)
-            data = Tensors(replace(self.workload, split=split), self.device)
-            before, gold = decode(self.linker, data, VALIDATION), self.workload.gold[inside]
-            yield HeldOut(self.linker, data, before, gold, self.by_risk(scorer, self.evidence))
+            risk = RiskAnalysis(self, self.validation.select(other_half), kind, settings)
+            data = self.only(self.validation.select(half))
+            yield HeldOut(
+                self.linker,
+                data,
+                decode(self.linker, data, VALIDATION),
+                self.workload.gold[data.workload.split == VALIDATION],
+                risk.ranking(self.evidence),
+                risk.labelling(self.evidence),
+            )
+
+
+class RiskAnalysis:
+    """A scorer that is fitted on some of a source's validation pairs, and what it advises."""
+
+    def __init__(
+        self, source: Source, validation: Pairs, kind: str, settings: dict[str, Any]
+    ) -> None:
+        self.source, self.validation = source, validation
+        self.scorer = make_scorer(kind, rules=source.rules, **settings)
+        self.scorer.fit(source.train, validation)
+
+    def ranking(self, evidence: Pairs) -> Ranking:
+        """The paper's ranking of the mentions of `evidence`: by risk."""
+        return lambda predictions: self.scorer.score(self.source.pairs(evidence, predictions))
+
+    def labelling(self, evidence: Pairs) -> Labelling:
+        """LearnRisk's pseudo-labels for the mentions of `evidence`."""
+        return lambda linker, predictions: lowest_risk_slots(
+            self._fitted_to(linker), self.source.pairs(evidence, predictions)
+        )
+
+    def _fitted_to(self, linker: NeuralLinker) -> RiskScorer:
+        """A scorer of the errors that an adapted linker makes on validation. The rules stay."""
+        source, validation = self.source, self.validation
+        if linker is source.linker:
+            return self.scorer
+        guess = validation.choice - validation.offsets[:-1]
+        predictions, _ = decode(linker, source.only(validation), VALIDATION, guess)
+        return self.scorer.refitted(source.train, source.pairs(source.evidence, predictions))
 
 
 def by_margin(predictions: Predictions) -> np.ndarray:
@@ -221,7 +288,7 @@ def tune_adaptation(
     Before the grid's changes come no adaptation and the recipe as it is, and a tie goes to the
     first. So the choice never loses links on validation.
     """
-    source = Source(linker, workload, evidence, rule_settings, device)
+    source = Source(linker, workload, evidence, chosen_rule_settings(rule_settings, tuning), device)
     always = [_NO_ADAPTATION, {"rate": recipe["rate"]}]
     grid = [*always, *(option for option in grid if option not in always)]
     gains = np.zeros(len(grid), int)
@@ -253,35 +320,46 @@ def adapt_to_targets(
     recipe: dict[str, Any],
     device: str,
     out: Path,
+    recipe_name: str = "paper",
 ) -> None:
-    """Store each target's slots before, after the paper's recipe and its controls, and tuned.
+    """Store each target's slots before, after the recipe and its controls, and after tuning.
 
     `targets` names the files in `workloads` and in `evidence`, and includes `source`. The slots are
-    keyed "target recipe ranking". `linker_name` and `percent` only label the output.
+    keyed "target recipe ranking". `recipe_name` is "paper" or "learnrisk", which has no controls.
+    `linker_name` and `percent` only label the output.
     """
     files = {
         target: (workload, pairs)
         for target, workload, pairs in zip(targets, workloads, evidence, strict=True)
     }
-    base = Source(linker, *files[source], rule_settings, device)
-    scorer = make_scorer(kind, seed=seed, rules=base.rules, **chosen(settings, tuning))
-    scorer.fit(base.train, base.validation)
-    recipes = {"paper": Recipe(**recipe), "tuned": Recipe(**chosen(recipe, [tuned_recipe]))}
+    base = Source(linker, *files[source], chosen_rule_settings(rule_settings, tuning), device)
+    risk = RiskAnalysis(base, base.validation, kind, chosen(settings, tuning) | {"seed": seed})
+    tuned = Recipe(**chosen(recipe, [tuned_recipe]))
+    runs = {
+        f"{recipe_name} risk": (Recipe(**recipe), "risk"),
+        **{f"paper {c}": (Recipe(**recipe), c) for c in _CONTROLS if recipe_name == "paper"},
+        f"{_TUNED[recipe_name]} risk": (tuned, "risk"),
+    }
     slots = {}
     for target, (workload, pairs) in progress(files.items(), "targets"):
         data = Tensors(Workload.load(workload), base.device)
         before = decode(base.linker, data, TEST)
         slots[f"{target} before none"] = before[0].slot
         random = np.random.default_rng(seed).random(len(before[0].row))
+        tested = Pairs.load(pairs).part(TEST)
         rankings: dict[str, Ranking] = {
-            "risk": base.by_risk(scorer, Pairs.load(pairs).part(TEST)),
+            "risk": risk.ranking(tested),
             "random": lambda _, fixed=random: fixed,  # type: ignore[misc]
             "margin": by_margin,
         }
-        for name, selection in _RUNS:
-            rng = np.random.default_rng(seed)
-            after = adapt(base.linker, data, TEST, before, rankings[selection], recipes[name], rng)
-            slots[f"{target} {name} {selection}"] = after
+        after = {}
+        for run in dict.fromkeys(runs.values()):  # tuning may have kept the recipe as it is
+            steps, selection = run
+            rng, labelling = np.random.default_rng(seed), risk.labelling(tested)
+            after[run] = adapt(
+                base.linker, data, TEST, before, rankings[selection], labelling, steps, rng
+            )
+        slots |= {f"{target} {name}": after[run].copy() for name, run in runs.items()}
     state = {
         "source": source,
         "documents": base.documents,

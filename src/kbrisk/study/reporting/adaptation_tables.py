@@ -2,7 +2,9 @@
 
 import copy
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -85,6 +87,62 @@ def _before(key: Key) -> Key:
     return key[0], key[1], "before", "none"
 
 
+def _cell(runs: AdaptedRuns, key: Key) -> dict[str, Any]:
+    """The columns that say whose runs a row is about."""
+    source, target, recipe, selection = key
+    return {
+        "linker": runs.linker,
+        "source": source,
+        "target": target,
+        "setting": "transductive",
+        "recipe": recipe,
+        "selection": selection,
+    }
+
+
+def _points(runs: AdaptedRuns) -> list[dict[str, Any]]:
+    """F1 and its paired change at each training size, with 95% intervals over seeds."""
+    points = []
+    for key, by_size in runs.slots.items():
+        for percent in by_size:
+            scores = runs.f1_by_seed(key, percent)
+            gains = scores - runs.f1_by_seed(_before(key), percent)
+            points.append(
+                {
+                    **_cell(runs, key),
+                    "percent": percent,
+                    "documents": runs.documents[key[0], percent],
+                    "seeds": len(scores),
+                    "f1": scores.mean(),
+                    "f1_interval": half_width(scores),
+                    "change": gains.mean(),
+                    "change_interval": half_width(gains),
+                }
+            )
+    return points
+
+
+def _changes(runs: AdaptedRuns) -> list[dict[str, Any]]:
+    """Each recipe's mean change in F1, with a 95% bootstrap interval over documents."""
+    changes = []
+    for key, by_size in runs.slots.items():
+        source, _, recipe, _ = key
+        if recipe != "before":
+            change, change_draws = runs.change(key)
+            low, high = interval(change_draws)
+            changes.append(
+                {
+                    **_cell(runs, key),
+                    "change": change,
+                    "change_low": low,
+                    "change_high": high,
+                    "runs": sum(len(seeds) for seeds in by_size.values()),
+                    "tuned": runs.tuned[source] if recipe.endswith("tuned") else "",
+                }
+            )
+    return changes
+
+
 def adaptation_tables(
     adapted: list[Path],
     labels: list[Path],
@@ -94,53 +152,17 @@ def adaptation_tables(
     fig5: Path,
     fig6: Path,
     adaptation: Path,
+    rival: Sequence[Path] = (),
 ) -> None:
     """Write F1 by training size, in and out of distribution, and each recipe's mean change.
 
-    `targets` names the data set of each file of `labels`.
+    `targets` names the data set of each file of `labels`. `rival` holds the runs of LearnRisk's
+    recipe, whose changes are from their own linkers, and are in no figure.
     """
     runs = AdaptedRuns(adapted, labels, targets, draws)
-    points, changes = [], []
-    for key, by_size in runs.slots.items():
-        source, target, recipe, selection = key
-        cell = {
-            "linker": runs.linker,
-            "source": source,
-            "target": target,
-            "setting": "transductive",
-            "recipe": recipe,
-            "selection": selection,
-        }
-        for percent in by_size:
-            scores = runs.f1_by_seed(key, percent)
-            gains = scores - runs.f1_by_seed(_before(key), percent)
-            points.append(
-                {
-                    **cell,
-                    "percent": percent,
-                    "documents": runs.documents[source, percent],
-                    "seeds": len(scores),
-                    "f1": scores.mean(),
-                    "f1_interval": half_width(scores),
-                    "change": gains.mean(),
-                    "change_interval": half_width(gains),
-                }
-            )
-        if recipe != "before":
-            change, change_draws = runs.change(key)
-            low, high = interval(change_draws)
-            changes.append(
-                {
-                    **cell,
-                    "change": change,
-                    "change_low": low,
-                    "change_high": high,
-                    "runs": sum(len(seeds) for seeds in by_size.values()),
-                    "tuned": runs.tuned[source] if recipe == "tuned" else "",
-                }
-            )
+    points = _points(runs)
     in_distribution = [point for point in points if point["source"] == point["target"]]
     shifted = [point for point in points if point["source"] != point["target"]]
     write_table(in_distribution, study, fig5)
     write_table(shifted, study, fig6, list(points[0]))
-    write_table(changes, study, adaptation)
+    write_table(_changes(runs) + _changes(runs.of(list(rival))), study, adaptation)
