@@ -1,8 +1,5 @@
 # Typesets the tables, draws the figures, records what made them, and copies them.
 
-# Each of these reads the CSV file of its name.
-CURVES = {"fig4": [f"{OUT}/fig4_curves.csv"]}
-
 # Snakemake builds nothing for a report, and refuses one that lacks a file of its target. So for a
 # report, the paper is as much of it as has been built.
 OPTIONS = {argument.partition("=")[0] for argument in sys.argv}
@@ -13,7 +10,7 @@ if OPTIONS & {"--report", "--reporter"} and "--report-after-run" not in OPTIONS:
 rule typeset:
     """A table in the paper's layout, as Markdown and LaTeX."""
     input:
-        table=f"{OUT}/{{name}}.csv",
+        table=lambda w: f"{OUT}/{targets.data_of(w.name)[0]}",
     output:
         markdown=report(
             f"{OUT}/{{name}}.md",
@@ -32,7 +29,8 @@ rule typeset:
         **needs(2000, 30),
     params:
         code=code("typeset"),
-        caption=lambda w: targets.TABLES[w.name],
+        caption=lambda w: targets.TABLES[w.name].format(seeds=settings["seeds"]),
+        without=lambda w: targets.left_out(w.name),
         name=lambda w: w.name,
         study=study.name,
         labels=study.labels | variations.labels,
@@ -43,7 +41,7 @@ rule typeset:
 rule draw:
     """A figure, as PNG and PDF."""
     input:
-        data=lambda w: [f"{OUT}/{w.name}.csv", *CURVES.get(w.name, [])],
+        data=lambda w: [f"{OUT}/{name}" for name in targets.data_of(w.name)],
     output:
         png=report(
             f"{OUT}/{{name}}.png",
@@ -62,7 +60,8 @@ rule draw:
         **needs(2000, 30),
     params:
         code=code("draw"),
-        caption=lambda w: targets.FIGURES[w.name],
+        caption=lambda w: targets.FIGURES[w.name].format(seeds=settings["seeds"]),
+        without=lambda w: targets.left_out(w.name),
         name=lambda w: w.name,
         study=study.name,
         labels=study.labels,

@@ -2,20 +2,41 @@
 
 from pathlib import Path
 
+import yaml
+
+from planning.source import ROOT
+
+_PAPER_METHODS = ("baseline", "confidnet", "trustscore", "learnrisk", "kbrisk")
+
+# A caption's {seeds} is the study's number of seeds.
+_SPREAD = "the scorers' {seeds} seeds, with one linker and one split of the documents"
+_TABLE1 = f"p-values of the t-test between KBRisk and each method, in distribution, over {_SPREAD}."
+_TABLE2 = (
+    "AUROC out of distribution, and p-values of the t-test between KBRisk and each method. "
+    f"Means and tests are over {_SPREAD}."
+)
+_FIG4 = "ROC curves in distribution, with their AUROC."
+_OURS = " With the methods that the paper lacks, of which some have fewer seeds."
+_CHANGE = (
+    "Each adapted linker is compared with itself before. The band is a 95% interval over "
+    "trainings of the linker, with one split of the documents."
+)
 TABLES = {
-    "table1": "p-values of the t-test between KBRisk and each method, in distribution.",
-    "table2": "AUROC out of distribution, with p-values against KBRisk.",
+    "table1": _TABLE1,
+    "table1_extended": _TABLE1 + _OURS,
+    "table2": _TABLE2,
+    "table2_extended": _TABLE2 + _OURS,
     "table3": "AUROC as KBRisk's components are added one by one.",
     "table4": "AUROC and number of rules as groups of metrics are added.",
     "table5": "One mention's risk, as LearnRisk and KBRisk explain it.",
     "table6": "The strongest keywords and topics of some entities.",
     "table7": "Share of the gold entities that the knowledge base has evidence for.",
     "linkers": "Micro-F1 of the linkers, and how often a candidate is right.",
-    "adaptation": "Paired change in F1 from transductive adaptation, with two controls.",
+    "adaptation": "Paired change in F1 from transductive adaptation, by recipe, with two controls.",
     "claims": "The paper's claims, judged by a bootstrap over documents (Bonferroni-corrected).",
     "sensitivity": "Each claim under other open choices, and with other trainings of the linker.",
     "cross_validation": "AUROC on the first source's validation documents, cross-validated.",
-    "adaptation_controls": "Links that adaptation gains on validation documents, by ranking.",
+    "adaptation_controls": "Links that adaptation gains on validation documents, and a ceiling.",
     "selective": "AURC, and the share of errors found by reviewing the riskiest links.",
     "risk_by_linker": "AUROC in distribution for each linker.",
     "reranking": "What a reranker adds to a linker, cross-validated on the validation documents.",
@@ -34,11 +55,10 @@ FIGURES = {
     "fig1": "The ROC curves of two methods.",
     "fig2": "The method, from a knowledge base's evidence to an adapted linker.",
     "fig3": "VaR and CVaR of a truncated normal distribution.",
-    "fig4": "ROC curves in distribution, averaged over seeds, with their AUROC.",
-    "fig5": "F1 before and after transductive adaptation, in distribution. "
-    "Bars are 95% intervals over seeds.",
-    "fig6": "F1 before and after transductive adaptation, out of distribution. "
-    "Bars are 95% intervals over seeds.",
+    "fig4": f"{_FIG4} Means and standard deviations are over {_SPREAD}.",
+    "fig4_extended": f"{_FIG4} Means are over {_SPREAD}.{_OURS}",
+    "fig5": f"Change in F1 from transductive adaptation, in distribution. {_CHANGE}",
+    "fig6": f"Change in F1 from transductive adaptation, out of distribution. {_CHANGE}",
     "fig7": "Covariance of the risk features that weigh most for the example mention.",
     "fig8": "Held-out perplexity of LDA by number of topics.",
     "risk_coverage": "Error rate among the links kept, as the riskiest are set aside.",
@@ -59,12 +79,31 @@ OF_TRAINED_LINKER = (
 _CHOSEN, _COPIED = Path("results/.study"), Path("results/.copied")
 
 
+def data_of(name: str) -> list[str]:
+    """The CSV files that a table or figure is made from. An extended one has none of its own."""
+    name = name.removesuffix("_extended")
+    return [f"{name}.csv", *["fig4_curves.csv"] * (name == "fig4")]
+
+
+def left_out(name: str) -> list[str]:
+    """The scorers that a table or figure leaves to its extended form: those that we added.
+
+    A user's own scorer is in both.
+    """
+    if f"{name}_extended" not in TABLES | FIGURES:
+        return []
+    defaults = yaml.safe_load((ROOT / "config/defaults.yaml").read_bytes())
+    return [s["name"] for s in defaults["scorers"] if s["name"] not in _PAPER_METHODS]
+
+
 def files(without: tuple[str, ...] = ()) -> list[str]:
     """The files of every table and figure, less those whose names start as in `without`."""
-    found = [f"{name}.{suffix}" for name in TABLES for suffix in ("csv", "md", "tex")]
-    found += [f"{name}.{suffix}" for name in FIGURES for suffix in ("csv", "png", "pdf")]
-    found += ["fig4_curves.csv", "provenance.json"]
-    return [name for name in found if not name.startswith(without)]
+    found = []
+    for names, suffixes in ((TABLES, ("md", "tex")), (FIGURES, ("png", "pdf"))):
+        for name in names:
+            found += [*data_of(name), *(f"{name}.{suffix}" for suffix in suffixes)]
+    found.append("provenance.json")
+    return [name for name in dict.fromkeys(found) if not name.startswith(without)]
 
 
 def choose_study(name: str) -> str:

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,12 @@ from matplotlib.figure import Figure
 
 from kbrisk.study.reporting import style
 from kbrisk.study.reporting.flowchart import draw_flowchart
-from kbrisk.study.reporting.names import NAMES
+from kbrisk.study.reporting.names import NAMES, adaptation_name
 
 _MOST_COLUMNS = 5
 _TEXT = dict.fromkeys(["source", "target", "set", "method"], str)  # a name may be all digits
 _LEGEND_LINE = 0.125  # inches
+_PLOTTED_ADAPTATIONS = ("paper risk", "paper random")  # the table of adaptation has the others
 
 
 def _keep_within_0_and_1(ax: Axes) -> None:
@@ -36,6 +37,13 @@ def _wrap_rule(rule: str) -> str:
     """A rule on short lines, which break between its conditions."""
     conditions = rule.replace("<=", "≤").split(" and ")
     return textwrap.fill(" & ".join(c.replace(" ", "\N{NO-BREAK SPACE}") for c in conditions), 54)
+
+
+def _auroc_in_words(row: pd.Series) -> str:
+    """A mean AUROC, with its standard deviation over seeds if there are several."""
+    if np.isnan(row.auroc):
+        return "no AUROC"
+    return f"{row.auroc:.3f}" + ("" if np.isnan(row.auroc_std) else f" ± {row.auroc_std:.3f}")
 
 
 class Figures:
@@ -74,13 +82,14 @@ class Figures:
         """Make the figure taller."""
         self.figure.set_figheight(self.figure.get_figheight() + inches)
 
-    def legend_below(self) -> None:
-        """Put the first panel's legend under the figure, in as many columns as fit."""
+    def legend(self, *, above: bool = False) -> None:
+        """Put the first panel's legend outside the panels, in as many columns as fit."""
         handles, texts = self.figure.axes[0].get_legend_handles_labels()
         entry = 0.45 + 0.052 * max(map(len, texts))  # inches
         rows = math.ceil(len(texts) / max(1, self.figure.get_figwidth() // entry))
         columns = math.ceil(len(texts) / rows)
-        self.figure.legend(handles, texts, loc="outside lower center", ncols=columns)
+        place: Any = "outside upper left" if above else "outside lower center"
+        self.figure.legend(handles, texts, loc=place, ncols=columns)
         self.grow(_LEGEND_LINE * (rows + 1))
 
     def _curves(self, ax: Axes, panel: pd.DataFrame, x: str, y: str) -> None:
@@ -105,6 +114,16 @@ class Figures:
             ax.legend(loc="lower right")
 
     def fig4(self) -> None:
+        """The ROC curves in distribution, each with its AUROC and that figure's spread."""
+        for ax, panel in self.panels(self.curves, "source", height=2.35):
+            self._roc(ax, panel)
+            rows = self.data[self.data.source == panel.source.iloc[0]].set_index("method")
+            texts = [_auroc_in_words(rows.loc[method]) for method in panel.method.unique()]
+            handles, _ = ax.get_legend_handles_labels()
+            ax.legend(handles, texts, title="AUROC ± SD", **style.INSET_LEGEND)
+        self.legend()
+
+    def fig4_extended(self) -> None:
         """Every method's ROC curve and AUROC, in distribution."""
         height = 2.3 + _LEGEND_LINE * self.data.method.nunique()
         rows = self.data.set_index(["source", "method"])
@@ -144,42 +163,92 @@ class Figures:
         ax.axvline(var, color=style.BLUE, linestyle="--", label="VaR: their upper end")
         ax.axvline(self.data.cvar[0], color=style.RED, label="CVaR: their mean")
         ax.set(xlabel="Match probability", ylabel="Density", xlim=(0, 1), ylim=(0, None))
-        self.legend_below()
+        self.legend()
+
+    def crossfit(self) -> None:
+        """KBRisk's lead over each other method, with a line for each source and target."""
+        data = self.data[(self.data.mentions == "all") & (self.data.method != "kbrisk")]
+        data = data.assign(shifted=data.source != data.target).sort_values("shifted", kind="stable")
+        ticks: list[str] = []
+        headings, place = [], {}
+        for shifted, source, target in (
+            data[["shifted", "source", "target"]].drop_duplicates().values
+        ):
+            heading = f"From {self.label(source)} to" if shifted else "In distribution"
+            if heading not in ticks:
+                headings.append(len(ticks))
+                ticks.append(heading)
+            place[source, target] = len(ticks)
+            ticks.append(self.label(target))
+        methods, looks = data.groupby("method", sort=False), style.lines(list(data.method))
+        columns = min(len(methods), _MOST_COLUMNS)
+        axes = self.axes(len(methods), columns, 0.75 + 0.13 * len(ticks)) if columns else []
+        for n, (ax, (method, rows)) in enumerate(zip(axes, methods, strict=True)):
+            y = np.array([place[cell] for cell in zip(rows.source, rows.target, strict=True)])
+            clear = (rows.difference_low > 0) | (rows.difference_high < 0)
+            colour = looks[method]["color"]
+            ax.axvline(0, color=style.BLACK, linewidth=0.5)
+            ax.hlines(y, rows.difference_low, rows.difference_high, color=colour)
+            for among, fill in ((clear, colour), (~clear, "white")):
+                ax.plot(rows.difference[among], y[among], "o", color=colour, mfc=fill)
+            for top in headings[1:]:
+                ax.axhline(top - 0.5, color=style.GREY, linewidth=0.3)
+            ax.sharex(axes[0])
+            ax.set(title=f"vs {self.label(method)}", ylim=(len(ticks) - 0.3, -0.5))
+            ax.set_yticks(range(len(ticks)), ticks if n % columns == 0 else [""] * len(ticks))
+            for top in headings:
+                ax.get_yticklabels()[top].set_fontweight("bold")
+            ax.tick_params(axis="y", length=0)
+            ax.spines.left.set_visible(False)
+            ax.locator_params(axis="x", nbins=4)
+        self.figure.supxlabel(
+            "KBRisk's AUROC less the other method's: right of 0, KBRisk is better.\n"
+            "A point is filled if its 95% interval excludes 0.",
+        )
 
     def fig5(self) -> None:
-        """F1 before and after adaptation, in distribution."""
-        self._adaptation("source", height=2.1)
+        """The paired change in F1 from adaptation, in distribution."""
+        self._adaptation("source", height=2)
 
     def fig6(self) -> None:
-        """F1 before and after adaptation, out of distribution."""
-        self._adaptation("source", "target", height=1.75)
+        """The paired change in F1 from adaptation, out of distribution."""
+        # As in the paper, the targets that are also sources come last.
+        sources = list(self.data.source.unique())
+        order = np.lexsort((self.data.target.isin(sources), self.data.source.map(sources.index)))
+        self.data = self.data.iloc[order]
+        self._adaptation("source", "target", height=1.6)
 
     def _adaptation(self, *by: str, height: float) -> None:
         data = self.data.assign(variant=self.data.recipe + " " + self.data.selection)
-        looks = style.lines(list(data.variant))
+        looks = style.lines(list(_PLOTTED_ADAPTATIONS))
         for ax, panel in self.panels(data, *by, height=height):
-            sizes = panel.groupby("percent").documents.first()
-            for n, (variant, curve) in enumerate(panel.groupby("variant", sort=False)):
-                curve = curve.sort_values("percent")
-                recipe, selection = curve.recipe.iloc[0], curve.selection.iloc[0]
-                label = (
-                    "Before" if recipe == "before" else f"{recipe.title()} recipe, by {selection}"
-                )
-                # The variants of one size stand side by side, or their bars would coincide.
-                x = sizes.index.get_indexer(curve.percent) + 0.4 * ((n + 0.5) / len(looks) - 0.5)
-                bars = _bars(curve.f1, curve.f1_interval)
-                look = looks[variant]
-                ax.errorbar(x, curve.f1, bars, label=label, ms=2.8, lw=0.8, elinewidth=0.4, **look)
-            ax.set_xticks(range(len(sizes)), [str(size) for size in sizes])
+            curves = panel.sort_values("percent").groupby("variant")
+            before = curves.get_group("before none")
+            x = np.arange(len(before))
+            ax.axhline(0, color=style.BLACK, linewidth=0.5)
+            for variant in _PLOTTED_ADAPTATIONS:
+                curve, look = curves.get_group(variant), looks[variant]
+                points, margin = 100 * curve.change, 100 * curve.change_interval
+                ax.plot(x, points, label=adaptation_name(*variant.split()), ms=3, **look)
+                if variant == "paper risk" and margin.notna().any():
+                    band = {
+                        "color": look["color"],
+                        "alpha": 0.2,
+                        "linewidth": 0,
+                        "label": "Its 95% interval",
+                    }
+                    ax.fill_between(x, points - margin, points + margin, **band)
+            sizes = zip(before.documents, before.f1, strict=True)
+            ax.set_xticks(x, [f"{documents}\n({100 * f1:.0f})" for documents, f1 in sizes])
             ax.locator_params(axis="y", nbins=5)
-            _keep_within_0_and_1(ax)
+            ax.sharey(self.figure.axes[0])
             place = ax.get_subplotspec()
             if place and place.is_first_col():
-                ax.set_ylabel("F1")
-            if place and place.is_last_row():
-                narrow = place.get_gridspec().ncols > 3
-                ax.set_xlabel("Training\ndocuments" if narrow else "Training documents")
-        self.legend_below()
+                ax.set_ylabel("F1 change (points)")
+            else:
+                ax.tick_params(labelleft=False)
+        self.figure.supxlabel("Training documents (F1 before adaptation, in points)")
+        self.legend(above=True)
 
     def fig7(self) -> None:
         """The covariance of the features that weigh most for Table 5's mention, and their rules.
@@ -221,7 +290,7 @@ class Figures:
             self._curves(ax, panel, "coverage", "error_rate")
             ax.set(xlabel="Share of links kept", ylabel="Error rate among them", xlim=(0, 1))
             _keep_within_0_and_1(ax)
-        self.legend_below()
+        self.legend()
 
     def rule_curve(self) -> None:
         """AUROC and training time by number of rules."""
@@ -243,14 +312,21 @@ class Figures:
             ax.axhline(panel.margin_auroc.max(), label="Top-two gap", **gap)
             ax.set(xlabel="Checked links", ylabel="AUROC", xlim=(0, None))
             _keep_within_0_and_1(ax)
-        self.legend_below()
+        self.legend()
 
 
-def plot(data: list[Path], name: str, study: str, labels: dict[str, str]) -> Figure:
-    """The figure `name`, from its CSV files. The demo's says so, lest it pass for a result."""
+def plot(
+    data: list[Path], name: str, study: str, labels: dict[str, str], without: Collection[str] = ()
+) -> Figure:
+    """The figure `name`, from its CSV files. The demo's says so, lest it pass for a result.
+
+    `without` names methods to leave out. They stay if no other method has an AUROC.
+    """
     tables = [
         pd.read_csv(path, dtype=_TEXT, keep_default_na=False, na_values=[""]) for path in data
     ]
+    if without and tables[0].auroc[~tables[0].method.isin(without)].notna().any():
+        tables = [table[~table.method.isin(without)] for table in tables]
     figures = Figures(tables, NAMES | labels)
     if len(figures.data):
         getattr(figures, name)()
@@ -271,10 +347,11 @@ def draw(
     labels: dict[str, str],
     png: Path,
     pdf: Path,
+    without: Collection[str] = (),
 ) -> None:
     """Write the figure `name` as PNG and PDF, with its caption and study in their metadata."""
     metadata = {"Title": f"{caption} Study: {study}."}
     with matplotlib.rc_context(style.SETTINGS):
-        figure = plot(data, name, study, labels)
+        figure = plot(data, name, study, labels, without)
         figure.savefig(png, metadata=metadata)
         figure.savefig(pdf, metadata=metadata | {"CreationDate": None})

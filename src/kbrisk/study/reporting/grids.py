@@ -5,11 +5,15 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Number:
-    """A printed number or interval. `starred` marks it as significant."""
+    """A printed number or interval. `starred` marks it as significant.
+
+    `aside` follows it in plain type, such as its interval or the published figure.
+    """
 
     text: str
     bold: bool = False
     starred: bool = False
+    aside: str = ""
 
 
 Cell = str | Number  # empty text where there is no value

@@ -50,12 +50,17 @@ def _escape(text: str) -> str:
     return " ".join(words).replace("--", "-{}-")
 
 
+def _digits(text: str) -> str:
+    """Numbers with true minus signs and powers of ten."""
+    text = re.sub(r"e\+?(-?)0*(\d+)", r"${\\times}10^{\1\2}$", text).replace("%", r"\%")
+    return re.sub(r"(?<!\{)-", "$-$", text).replace("(+)", "($+$)")
+
+
 def _cell(cell: Cell) -> str:
     if not isinstance(cell, Number):
         return _escape(cell) or "--"
-    text = re.sub(r"e\+?(-?)0*(\d+)", r"${\\times}10^{\1\2}$", cell.text).replace("%", r"\%")
-    text = re.sub(r"(?<!\{)-", "$-$", text)
-    return (rf"\textbf{{{text}}}" if cell.bold else text) + r"\rlap{*}" * cell.starred
+    text = rf"\textbf{{{_digits(cell.text)}}}" if cell.bold else _digits(cell.text)
+    return f"{text} {_digits(cell.aside)}".rstrip() + r"\rlap{*}" * cell.starred
 
 
 def _character_width(char: str) -> float:
@@ -70,7 +75,7 @@ def _character_width(char: str) -> float:
 
 def _width(cell: Cell) -> float:
     if isinstance(cell, Number):  # room for bold type, and for a power of ten
-        return 1.1 * _width(cell.text) + 12 * ("e" in cell.text)
+        return 1.1 * _width(cell.text) + 12 * ("e" in cell.text) + _width(cell.aside)
     return sum(map(_character_width, cell))
 
 
@@ -148,8 +153,11 @@ def _tabular(grid: Grid, widths: list[float], room: float) -> str:
         end = r" \tabularnewline" if starts[-1] else r" \\"  # ragged text redefines \\
         return " & ".join(start + cell for start, cell in zip(starts, cells, strict=True)) + end
 
+    # A star hangs outside its column, so that digits line up. The last column needs room for it.
+    starred = any(isinstance(cell, Number) and cell.starred for cell in grid.columns()[-1])
+    kinds += r"@{\phantom{*}}" if starred else "@{}"
     lines = [
-        rf"\begin{{tabular*}}{{\linewidth}}{{@{{\extracolsep{{\fill}}}}{kinds}@{{}}}}\toprule",
+        rf"\begin{{tabular*}}{{\linewidth}}{{@{{\extracolsep{{\fill}}}}{kinds}}}\toprule",
         line(map(_escape, grid.header)),
     ]
     for section in grid.sections:
@@ -157,7 +165,8 @@ def _tabular(grid: Grid, widths: list[float], room: float) -> str:
         if section.title:
             # The title takes no width, or it would push the last column away from the others.
             title = rf"\parbox[t]{{\linewidth}}{{\itshape\strut {_escape(section.title)}\strut}}"
-            lines.append(rf"\leavevmode\rlap{{{title}}} \\")
+            # Inside a wrapped column, \linewidth would be that column's.
+            lines.append(rf"\multicolumn{{1}}{{@{{}}l}}{{\rlap{{{title}}}}} \\")
         lines += [line(map(_cell, row)) for row in section.rows]
     return "\n".join([*lines, r"\bottomrule\end{tabular*}\par\medskip"])
 

@@ -2,17 +2,28 @@
 
 import csv
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from kbrisk.io.csv_output import from_text
-from kbrisk.study.reporting import audit_layouts, claim_layouts, linker_layouts, risk_layouts
+from kbrisk.study.reporting import (
+    adaptation_layouts,
+    audit_layouts,
+    claim_layouts,
+    linker_layouts,
+    risk_layouts,
+)
 from kbrisk.study.reporting import latex as latex_format
 from kbrisk.study.reporting import markdown as markdown_format
 from kbrisk.study.reporting.names import NAMES
 from kbrisk.study.reporting.tidy import Format, Layout, Row, TidyTable, number
 
 _LAYOUTS = (
-    risk_layouts.LAYOUTS | claim_layouts.LAYOUTS | linker_layouts.LAYOUTS | audit_layouts.LAYOUTS
+    risk_layouts.LAYOUTS
+    | claim_layouts.LAYOUTS
+    | linker_layouts.LAYOUTS
+    | audit_layouts.LAYOUTS
+    | adaptation_layouts.LAYOUTS
 )
 
 
@@ -46,19 +57,25 @@ def typeset(
     labels: dict[str, str],
     markdown: Path,
     latex: Path,
+    without: Collection[str] = (),
 ) -> None:
     """Write the CSV file `table` as Markdown and LaTeX, in the layout of its `name`.
 
-    `labels` gives the printed names of methods and data sets.
+    `labels` gives the printed names of methods and data sets. `without` names the methods that
+    only the table's extended form shows. They stay if no other method has a result.
     """
-    tidy = TidyTable(read_table(table), NAMES | labels)
+    rows = read_table(table)
+    kept = [row for row in rows if row.get("method") not in without]
+    shortened = len(kept) < len(rows) and any(r.get("auroc") or r.get("p_value") for r in kept)
+    tidy = TidyTable(kept if shortened else rows, NAMES | labels)
     layout = _LAYOUTS.get(name.rpartition("/")[2], plain)
     grids, note = layout(tidy) if tidy.rows else ([], "The study has no data for this table.")
     if any(grid.has_bold() for grid in grids):
         alike = " with the same labels" if tidy.rows[0].get("labels") else ""
         note = f"Bold is the best of our runs{alike} in each column. {note}"
     title = f"{caption} Study: {study}."
-    markdown.write_text(markdown_format.markdown(title, grids, note), encoding="utf-8")
+    more = f" More methods are in {name}_extended.md." if shortened else ""
+    markdown.write_text(markdown_format.markdown(title, grids, note + more), encoding="utf-8")
     # A paper has no use for the study's name, but the demo must not pass for a result.
     floats = latex_format.latex(title if study == "demo" else caption, name, grids, note)
     latex.write_text(f"% Study: {study}.\n{floats}", encoding="utf-8")

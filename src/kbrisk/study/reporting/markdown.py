@@ -14,7 +14,8 @@ def _escape(text: str) -> str:
 def _cell(cell: Cell) -> str:
     if not isinstance(cell, Number):
         return _escape(cell) or "-"
-    return (f"**{cell.text}**" if cell.bold else cell.text) + r"\*" * cell.starred
+    text = f"**{cell.text}**" if cell.bold else cell.text
+    return f"{text} {cell.aside}".rstrip() + r"\*" * cell.starred
 
 
 def _pipe_table(grid: Grid) -> str:

@@ -41,3 +41,15 @@ NAMES = {
     "validation": "Validation",
     "test": "Test",
 }
+_RECIPES = {
+    "paper": "Paper's recipe",
+    "tuned": "Paper's recipe, tuned",
+    "learnrisk": "LearnRisk's recipe",
+    "learnrisk_tuned": "LearnRisk's recipe, tuned",
+}
+_CONTROLS = {"random": "Control: random mentions", "margin": "Control: lowest margins"}
+
+
+def adaptation_name(recipe: str, selection: str) -> str:
+    """The printed name of a way of adapting."""
+    return _CONTROLS.get(selection) or _RECIPES[recipe]

@@ -1,4 +1,6 @@
-"""The layouts of the tables about risk scorers and adaptation."""
+"""The layouts of the tables about risk scorers."""
+
+from dataclasses import replace
 
 from kbrisk.study.reporting.grids import Cell, Grid, Number, Section
 from kbrisk.study.reporting.tidy import (
@@ -9,19 +11,19 @@ from kbrisk.study.reporting.tidy import (
     Layout,
     Row,
     TidyTable,
-    between,
     groups,
     number,
 )
 
-_T_TEST = "The t-test reflects initialisation only."
-_P_VALUE = number("p_value", ".2g")
+_ALPHA = 0.05
+_SIGNS = "(+) means that KBRisk is ahead, and (\N{EN DASH}) that it is behind; * marks p < 0.05."
+_LEAD = "A row with “vs” has KBRisk's AUROC less that method's; * marks a 95% interval without 0."
 
 
-def _by_source(table: TidyTable, what: str, down: str, cell: Format, best: Best) -> list[Grid]:
+def _by_source(table: TidyTable, what: str, cell: Format, best: Best) -> list[Grid]:
     """A grid per source, with a column per target. `what` says what the cells hold."""
     return [
-        table.pivot(f"{what}, from {table.name(s)}", down, "target", cell, rows=rows, best=best)
+        table.pivot(f"{what}, from {table.name(s)}", "method", "target", cell, rows=rows, best=best)
         for s, rows in groups(table.rows, "source").items()
     ]
 
@@ -49,26 +51,142 @@ def _notes(table: TidyTable) -> str:
     return " ".join(dict.fromkeys(notes))
 
 
+def _p_value(column: str) -> Format:
+    """The p-value in `column`, starred if it is significant."""
+
+    def cell(row: Row) -> Cell:
+        if not row.get(column):
+            return ""
+        return Number(f"{float(row[column]):.2g}", starred=float(row[column]) < _ALPHA)
+
+    return cell
+
+
+def _signed_test(row: Row) -> Cell:
+    """The t-test against KBRisk, with the sign of KBRisk's lead."""
+    test = _p_value("p_value")(row)
+    if not isinstance(test, Number) or not row.get("difference"):
+        return test
+    return replace(test, aside="(+)" if float(row["difference"]) >= 0 else "(-)")
+
+
+def _beside(cell: Format, aside: str, *columns: str) -> Format:
+    """The cell, followed by the numbers in `columns` as `aside` formats them, if it has all."""
+
+    def both(row: Row) -> Cell:
+        made = cell(row)
+        if not isinstance(made, Number) or not all(map(row.get, columns)):
+            return made
+        return replace(made, aside=aside.format(*(float(row[column]) for column in columns)))
+
+    return both
+
+
+def _against(table: TidyTable, rows: list[Row], across: str, cell: Format) -> list[list[Cell]]:
+    """A line "vs ..." for each method that the cell has something to say about."""
+    grid = table.pivot("", "method", across, cell, rows=rows)
+    lines = [line for section in grid.sections for line in section.rows]
+    return [[f"vs {name}", *cells] for name, *cells in lines if any(cells)]
+
+
+def _unsectioned(rows: list[Row]) -> list[Row]:
+    """The rows as the paper has them: not grouped by the labels that their methods learn from."""
+    return [row | {"labels": ""} for row in rows]
+
+
 def table1(table: TidyTable) -> Layout:
-    """KBRisk's t-tests against each other method, and its lead, in distribution."""
-    paper = {PUBLISHED: number("paper_p_value", ".2g")}
-    grids = [
-        table.pivot("p-value, KBRisk against", "method", "source", _P_VALUE, below=paper),
-        table.pivot("KBRisk's lead over", "method", "source", between("diff_low", "diff_high")),
+    """KBRisk's t-tests against each other method in distribution, and its lead."""
+    rows = _unsectioned(table.rows)
+    lead = _beside(number("difference", "+.3f"), "[{:+.3f}, {:+.3f}]", "diff_low", "diff_high")
+    blocks = {
+        "": _signed_test,
+        PUBLISHED: _p_value("paper_p_value"),
+        "KBRisk's lead in AUROC, with a 95% bootstrap interval over documents": lead,
+    }
+    sections = [Section(title, _against(table, rows, "source", c)) for title, c in blocks.items()]
+    header = ["Method", *map(table.name, groups(rows, "source"))]
+    note = _SIGNS + " As published, KBRisk is ahead in every cell." * bool(sections[1].rows)
+    filled = [section for section in sections if section.rows]
+    return [Grid(header, filled)] if filled else [], note
+
+
+def _block(
+    table: TidyTable, corner: str, across: str, rows: list[Row], auroc: Format, comparison: Format
+) -> Grid:
+    """A block of the paper's Table 2: each method's AUROC, and then KBRisk against each."""
+    grid = table.pivot(corner, "method", across, auroc, rows=rows, best=max)
+    if compared := _against(table, rows, across, comparison):
+        grid.sections.append(Section("", compared))
+    return grid
+
+
+def _blocks_by_source(table: TidyTable, rows: list[Row], *cells: Format) -> list[Grid]:
+    """A block for each source. As in the paper, the targets that are also sources come last."""
+    sources = groups(rows, "source")
+    return [
+        _block(
+            table,
+            f"From {table.name(source)}",
+            "target",
+            sorted(members, key=lambda row: row["target"] in sources),
+            *cells,
+        )
+        for source, members in sources.items()
     ]
-    return grids, f"{_T_TEST} The lead is in AUROC: a 95% bootstrap interval over documents."
+
+
+def table2_extended(table: TidyTable) -> Layout:
+    """AUROC out of distribution and the t-tests, in a block for each source."""
+    published = any(row["auroc"] and row["paper_auroc"] for row in table.rows)
+
+    def auroc(row: Row) -> Cell:
+        if not row["auroc"]:
+            return ""
+        # Without an aside, our figure would stand in the column of the published ones.
+        paper = f"({float(row['paper_auroc']):.4f})" if row["paper_auroc"] else "(none)"
+        return Number(f"{float(row['auroc']):.4f}", aside=paper * published)
+
+    ours = {(r["source"], r["target"]): r["auroc"] for r in table.rows if r["method"] == "kbrisk"}
+    for row in table.rows:
+        if row["auroc"] and (reference := ours.get((row["source"], row["target"]))):
+            row["difference"] = str(float(reference) - float(row["auroc"]))
+    grids = _blocks_by_source(table, table.rows, auroc, _signed_test)
+    return grids, "Published figures are in parentheses. " * published + f"{_SIGNS} {_notes(table)}"
 
 
 def table2(table: TidyTable) -> Layout:
-    """AUROC out of distribution, and then the t-tests."""
-    aurocs, tests = [], []
-    for source, rows in groups(table.rows, "source").items():
-        origin = f"from {table.name(source)}"
-        aurocs.append(_auroc(table, f"AUROC, {origin}", "target", rows))
-        if tested := [row for row in rows if row["p_value"]]:
-            corner = f"p-value, {origin}"
-            tests.append(table.pivot(corner, "method", "target", _P_VALUE, rows=tested))
-    return aurocs + tests, f"p-values are against KBRisk. {_T_TEST} {_notes(table)}"
+    """The same, as the paper lays it out."""
+    table.rows = _unsectioned(table.rows)
+    return table2_extended(table)
+
+
+def _lead(row: Row) -> Cell:
+    """KBRisk's lead over the row's method, starred if its interval excludes zero."""
+    if row["method"] == "kbrisk" or not row["difference"]:
+        return ""
+    low, high = (float(row[column] or "nan") for column in ("difference_low", "difference_high"))
+    return Number(f"{float(row['difference']):+.3f}", starred=low > 0 or high < 0)
+
+
+def crossfit_extended(table: TidyTable) -> Layout:
+    """Cross-fitted AUROC and KBRisk's lead: in distribution with intervals, and then by source."""
+    table.rows = [row for row in table.rows if row["mentions"] == "all"]
+    auroc, grids = number("auroc", ".3f"), []
+    if within := [row for row in table.rows if row["source"] == row["target"]]:
+        cells = (
+            _beside(auroc, "[{:.3f}, {:.3f}]", "low", "high"),
+            _beside(_lead, "[{:+.3f}, {:+.3f}]", "difference_low", "difference_high"),
+        )
+        grids.append(_block(table, "In distribution", "source", within, *cells))
+    shifted = [row for row in table.rows if row["source"] != row["target"]]
+    grids += _blocks_by_source(table, shifted, auroc, _lead)
+    return grids, f"{_LEAD} {_notes(table)}"
+
+
+def crossfit(table: TidyTable) -> Layout:
+    """The same, in the layout of the paper's Table 2."""
+    table.rows = _unsectioned(table.rows)
+    return crossfit_extended(table)
 
 
 def _variants(table: TidyTable, last: str) -> Layout:
@@ -126,29 +244,12 @@ def table5(table: TidyTable) -> Layout:
     return grids, "DNN is the bin of the linker's probability."
 
 
-def adaptation(table: TidyTable) -> Layout:
-    """The change in F1 from each way of adapting."""
-
-    def cell(row: Row) -> Cell:
-        clear = float(row["change_low"]) > 0 or float(row["change_high"]) < 0
-        return Number(f"{float(row['change']):+.4f}", starred=clear)
-
-    for row in table.rows:
-        row["variant"] = f"{row['recipe']} recipe, by {row['selection']}"
-    tuned = {table.name(row["source"]): row["tuned"] for row in table.rows if row["tuned"]}
-    recipes = "; ".join(f"{source}: {recipe}" for source, recipe in tuned.items())
-    return _by_source(table, "Change", "variant", cell, max), (
-        "Means over sizes and seeds. * marks a 95% bootstrap interval without zero. "
-        f"Tuned on the source's validation documents: {recipes}."
-    )
-
-
 def selective(table: TidyTable) -> Layout:
     """What reviewing the riskiest links achieves."""
-    grids = _by_source(table, "AURC", "method", number("aurc", ".3f"), min)
+    grids = _by_source(table, "AURC", number("aurc", ".3f"), min)
     for share in (5, 10, 20):
         caught = number(f"caught_at_{share}", ".0%")
-        grids += _by_source(table, f"Caught at {share}%", "method", caught, max)
+        grids += _by_source(table, f"Caught at {share}%", caught, max)
     return grids, (
         "AURC is the area under the risk-coverage curve: lower is better. "
         "Caught at 5% is the share of errors that are among the riskiest 5% of links."
@@ -181,11 +282,14 @@ def covariance(table: TidyTable) -> Layout:
 
 LAYOUTS = {
     "table1": table1,
+    "table1_extended": table1,
     "table2": table2,
+    "table2_extended": table2_extended,
+    "crossfit": crossfit,
+    "crossfit_extended": crossfit_extended,
     "table3": table3,
     "table4": table4,
     "table5": table5,
-    "adaptation": adaptation,
     "selective": selective,
     "risk_by_linker": risk_by_linker,
     "plus_ablation": plus_ablation,

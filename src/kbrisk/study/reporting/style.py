@@ -30,6 +30,15 @@ SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,  # a label may hold $
     "pdf.fonttype": 42,  # TrueType: publishers refuse Type 3
 }
+INSET_LEGEND: dict[str, Any] = {  # small enough for the corner under a ROC curve
+    "loc": "lower right",
+    "alignment": "left",
+    "fontsize": TINY,
+    "title_fontsize": TINY,
+    "handlelength": 1.4,
+    "handletextpad": 0.5,
+    "borderaxespad": 0.1,
+}
 
 # The paper's methods are solid; ours are dashed, in the colour of their nearest kin. Markers tell
 # the lines of a figure apart in greyscale.
@@ -48,11 +57,8 @@ _LINES = {
     "boosted": (SKY, "--", "^"),
     "kbrisk_plus": (BLUE, "--", "s"),
     # Adaptation, by recipe and selection.
-    "before none": (BLACK, "-", "s"),
     "paper risk": (RED, "-", "o"),
-    "paper random": (GREY, ":", "x"),
-    "paper margin": (SKY, ":", "+"),
-    "tuned risk": (BLUE, "--", "^"),
+    "paper random": (BLUE, ":", "x"),
     # The audit, by what the linker gives.
     "scores": (BLUE, "--", "s"),
     "score": (GREEN, "--", "o"),
