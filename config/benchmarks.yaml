@@ -103,3 +103,4 @@ scorers:
 adaptation:
   percents: [5, 10, 20, 100]
   recipe: {refresh: 10}
+  rival: {epochs: 2, warm_up: 1}

@@ -43,4 +43,5 @@ cross_validation:
 adaptation:
   percents: [25, 50, 75, 100]
   recipe: {refresh: 10}
+  rival: {epochs: 2, warm_up: 1}
   batches: [4]

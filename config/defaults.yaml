@@ -209,6 +209,7 @@ adaptation:
   scorer: kbrisk
   percents: [10, 25, 50, 100]
   recipe: {rate: 1.0e-5, epochs: 10, warm_up: 2, share: 0.05, batch: 32, refresh: 1, fixed: false}
+  rival: {pseudo_labels: true, share: 1, refresh: 1}
   batches: [4, 8, 240]
   grid:
     - {rate: 1.0e-4}

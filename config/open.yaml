@@ -57,5 +57,6 @@ scorers:
 adaptation:
   percents: [10, 25, 100]
   recipe: {refresh: 10}
+  rival: {epochs: 2, warm_up: 1}
 examples:
   entities: [Global Positioning System, World Series, Google, German language, Trade union]

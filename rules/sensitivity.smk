@@ -234,12 +234,16 @@ rule cross_validation:
 
 
 rule adaptation_controls:
-    """Adapt to validation documents, by an oracle's ranking too, and with other batch sizes."""
+    """Adapt to validation documents, with other rankings and batch sizes, and on their gold."""
     input:
         linkers=[f"{WORK}/{study.linker}/{s}/linkers/100-0.safetensors" for s in study.sources],
         workloads=expand(WORKLOAD, dataset=study.sources),
         evidence=expand(ADAPTER_EVIDENCE, dataset=study.sources),
         tunings=[path for s in study.sources for path in study.tuning_of(study.linker, s, ADAPTER)],
+        tuned_recipes=expand(
+            rules.tune_adaptation.output, linker=study.linker, source=study.sources
+        ),
+        tuned_rivals=expand(rules.tune_rival.output, linker=study.linker, source=study.sources),
     output:
         out=f"{OUT}/adaptation_controls.csv",
     log:
@@ -259,6 +263,7 @@ rule adaptation_controls:
         study=study.name,
         sources=list(study.sources),
         linker_name=study.linker,
+        rival=RIVAL,
         batches=settings["adaptation"]["batches"],
     script:
         "../workflow/scripts/rule_adaptation_controls.py"

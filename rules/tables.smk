@@ -318,6 +318,7 @@ rule adaptation_tables:
     """F1 before and after adaptation."""
     input:
         adapted=ADAPTED,
+        rival=ADAPTED_BY_RIVAL,
         labels=TEST_LABELS,
     output:
         fig5=f"{OUT}/fig5.csv",

@@ -93,5 +93,6 @@ def test_the_profiles_gpu_partition_gets_the_jobs_that_use_one_and_no_others(tmp
     assert all(("gpu=1" in asked) == ("slurm_partition=gpu" in asked) for _, asked in jobs)
     linking = {"workload", "train_linker", "predict", "link_tests", "relatedness"}
     fitting = {"tune_on_gpu", "fit_on_gpu", "fit_seeds_on_gpu", "tune_adaptation", "adapt"}
+    fitting |= {"tune_rival", "adapt_by_rival"}
     assert {rule for rule, asked in jobs if "gpu=1" in asked} == linking | fitting
     assert {"fit", "fit_seeds"} <= {rule for rule, asked in jobs if "partition=cpu" in asked}

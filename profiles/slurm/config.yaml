@@ -88,6 +88,8 @@ set-resources:
   held_out_risks_on_gpu: *long_gpu
   tune_adaptation: *long_gpu
   adapt: *long_gpu
+  tune_rival: *long_gpu
+  adapt_by_rival: *long_gpu
   vary_adaptation: *long_gpu
   adaptation_controls: *long_gpu
   predict: &medium_gpu {<<: [*medium, *gpu]}

@@ -240,6 +240,7 @@ properties:
         minItems: 1
         uniqueItems: true
       recipe: {$ref: '#/$defs/recipe'}
+      rival: {$ref: '#/$defs/recipe'}
       batches:
         type: array
         items: {$ref: '#/$defs/count'}
@@ -411,3 +412,4 @@ $defs:
       batch: {$ref: '#/$defs/count'}
       refresh: {$ref: '#/$defs/count'}
       fixed: {type: boolean}
+      pseudo_labels: {type: boolean}

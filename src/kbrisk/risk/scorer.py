@@ -4,7 +4,7 @@ import inspect
 import pkgutil
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -61,6 +61,10 @@ class RiskScorer:
         for _ in self.stages(train, validation):
             pass
         return self
+
+    def refitted(self, train: Pairs, validation: Pairs) -> Self:
+        """A new scorer, for the output of the same linker after a little more training."""
+        return replace(self).fit(train, validation)
 
     def stages(self, train: Pairs, validation: Pairs) -> Iterator[dict[str, Any]]:
         """Fit, pausing wherever `score` would work, with the settings that would stop there."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from kbrisk.risk.scorer import RiskScorer, checkpoints
 from kbrisk.risk.temperature import fit_temperature
 
 _SCORED_AT_ONCE = 8192
+_REFIT_EPOCHS = 5
 _MIN_BIN = 5  # pairs; an emptier bin's mean is its centre
 
 
@@ -122,12 +123,26 @@ class KBRisk(RiskScorer, kind="kbrisk"):
 
     def stages(self, train: Pairs, validation: Pairs) -> Iterator[dict[str, Any]]:
         """Learn to rank the linker's errors first (section 4.4), pausing after some epochs."""
+        return self._training(train, validation, start=None)
+
+    def refitted(self, train: Pairs, validation: Pairs) -> Self:
+        """A copy that goes on from this scorer's parameters, and so needs few epochs."""
+        scorer = replace(self, epochs=min(self.epochs, _REFIT_EPOCHS))
+        start = {name: values.copy() for name, values in self.parameters_.items()}
+        for _ in scorer._training(train, validation, start):
+            pass
+        return scorer
+
+    def _training(
+        self, train: Pairs, validation: Pairs, start: dict[str, np.ndarray] | None
+    ) -> Iterator[dict[str, Any]]:
         if self.calibrated:
             self.temperature_ = fit_temperature(validation)
         self.means_: np.ndarray = self._feature_means(train)
         ranked = _joined(validation, train) if self.training_predictions else validation
         features = self.features(ranked, np.arange(len(ranked.entity)))
-        self.parameters_: dict[str, np.ndarray] = self.initial_parameters(features.queries.shape[1])
+        start = start or self.initial_parameters(features.queries.shape[1])
+        self.parameters_: dict[str, np.ndarray] = start
         step, rng = self.trainer(features, ranked), np.random.default_rng([self.seed, 1])
         # Batches are of equal size, as a short last one would take a full step on noise.
         batches = max(1, round(len(ranked) / self.batch))

@@ -8,7 +8,6 @@ _SCOPES = {
     "ours": "Our further questions",
     "untestable": "Claims that our data cannot test",
 }
-_RANKINGS = {"risk": "Risk", "oracle": "Oracle", "random": "Random", "margin": "Margin"}
 _SUBSETS = {
     "all": "All",
     "gold_in_candidates": "Gold a candidate",
@@ -164,25 +163,10 @@ def cross_validation(table: TidyTable) -> Layout:
     )
 
 
-def adaptation_controls(table: TidyTable) -> Layout:
-    """The links that adaptation gains, by batch size and by the ranking that it trains on."""
-    table.names = table.names | _RANKINGS
-    gained, grids = number("links_gained", "+.0f"), []
-    for source, rows in groups(table.rows, "source").items():
-        grids.append(table.pivot("Batch size", "batch", "selection", gained, rows=rows))
-        grids[-1].sections[0].title = f"{table.name(source)}: {int(rows[0]['mentions']):,} mentions"
-    one_grid = Grid(grids[0].header, [grid.sections[0] for grid in grids])
-    return [one_grid], (
-        "Links put right, less links made wrong. Each half of the documents is ranked by a risk "
-        "model from the other half. The oracle knows the errors, and ranks them first."
-    )
-
-
 LAYOUTS = {
     "claims": claims,
     "crossfit_subsets": crossfit_subsets,
     "replication": replication,
     "sensitivity": sensitivity,
     "cross_validation": cross_validation,
-    "adaptation_controls": adaptation_controls,
 }

@@ -149,7 +149,7 @@ def in_distribution(
             test = {name: row[name] for name in columns}
             published = paper_figures.P_VALUE.get((row["method"], row["source"]))
             test["paper_p_value"] = published if row["paper_auroc"] else None
-            tests.append(test | {"labels": row["labels"]})
+            tests.append(test | {name: row[name] for name in ("labels", "difference")})
     write_table(tests, study, table1, columns)
 
 
