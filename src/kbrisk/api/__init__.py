@@ -1,8 +1,8 @@
 """The Python API. Each function does what the command of its name does.
 
-Links may be given as a file's path, as documents (dictionaries in any of the JSON formats), or as
-a DataFrame with a spreadsheet's columns. Bad input raises InputError, and leaves existing outputs
-untouched. Summaries go to the logger "kbrisk".
+Links may be given as a file's path, as documents (spaCy's, or dictionaries in any of the JSON
+formats), or as a DataFrame with a table's columns. Bad input raises InputError, and leaves existing
+outputs untouched. Summaries go to the logger "kbrisk".
 """
 
 from kbrisk.api.arguments import load_model

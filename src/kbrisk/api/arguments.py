@@ -4,20 +4,21 @@ from collections.abc import Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
+from kbrisk.api.options import LinkOptions, Source, StrPath
 from kbrisk.api.outputs import require_free, require_no_verdicts
 from kbrisk.audit.examples import located
 from kbrisk.audit.model import Model
 from kbrisk.audit.review.state import Review
 from kbrisk.datasets.formats import Input, read_input
+from kbrisk.datasets.spacy_docs import is_doc
+from kbrisk.datasets.synonyms import NAMES
 from kbrisk.errors import InputError
+from kbrisk.io.columns import missing_columns, parse_columns
 from kbrisk.kb.knowledge_base import KnowledgeBase
 from kbrisk.legacy import models
 from kbrisk.links.summary import describe_links
-
-StrPath = str | PathLike[str]
-Source = Any  # a path, documents or a DataFrame
 
 
 def as_path(path: StrPath | None) -> Path | None:
@@ -71,26 +72,52 @@ def several(sources: Source) -> list[Source]:
     """One source or a list of them, as a list. A list of documents is one source."""
     if sources is None:
         return []
-    is_list = isinstance(sources, list | tuple) and not any(isinstance(s, dict) for s in sources)
+    is_list = isinstance(sources, list | tuple)
+    is_list = is_list and not any(isinstance(s, dict) or is_doc(s) for s in sources)
     return list(map(located, sources if is_list else [sources]))
 
 
-def read_others(against: Source, kb: KnowledgeBase, skip_bad_spans: bool = False) -> list[Input]:
-    """Other linkers' outputs. Their formats are recognised one by one."""
-    others = [read_input(other, skip_bad_spans=skip_bad_spans) for other in several(against)]
-    for other in others:
-        describe_links(other, kb if kb.has else None, must_know=False)
-    return others
+class Reader:
+    """Reads all the inputs of one command. The format and the scores' direction are the links'."""
 
+    def __init__(self, **options: Unpack[LinkOptions]) -> None:
+        self._columns = parse_columns(options.get("columns"), NAMES)
+        self._skips = options.get("skip_bad_spans", False)
+        self._format, self._scores = options.get("format"), options.get("scores")
+        self._files: list[Input] = []
 
-def read_checked(verdicts: Source, links: Input, skip_bad_spans: bool) -> list[Input]:
-    """Files of verdicts on some links."""
-    return [
-        read_input(
-            source, skip_bad_spans=skip_bad_spans, scores=links.better_scores, need_entities=False
-        )
-        for source in several(verdicts)
-    ]
+    def _read(self, source: Source, **how: Any) -> Input:
+        read = read_input(source, columns=self._columns, skip_bad_spans=self._skips, **how)
+        self._files.append(read)
+        return read
+
+    def links(self, source: Source, **how: Any) -> Input:
+        """The links, or the mentions to link. `how` goes to `read_input`."""
+        return self._read(source, format=self._format, scores=self._scores, **how)
+
+    def verdicts(self, sources: Source, links: Input) -> list[Input]:
+        """Files of verdicts on some links."""
+        return [
+            self._read(source, scores=links.better_scores, need_entities=False, holds_verdicts=True)
+            for source in several(sources)
+        ]
+
+    def others(self, sources: Source, kb: KnowledgeBase) -> list[Input]:
+        """Other linkers' outputs. Their formats are recognised one by one."""
+        others = list(map(self._read, several(sources)))
+        for other in others:
+            describe_links(other, kb if kb.has else None, must_know=False)
+        return others
+
+    def require_columns(self) -> None:
+        """Refuse a column that was named, and is in none of the files."""
+        found = {name for file in self._files for name in file.columns}
+        if not (missing := [name for name in self._columns if name not in found]):
+            return
+        if not (tables := [file for file in self._files if file.header]):
+            raise InputError(f"{self._files[0].name}: is no table, so leave out --columns.")
+        table = tables[-1 if missing[0] in ("gold", "verdict") else 0]
+        raise missing_columns(table.name, table.header, missing, self._columns)
 
 
 def require_rate(max_error: float | None) -> None:
@@ -104,30 +131,23 @@ def open_review(
     outputs: Sequence[StrPath | None],
     *,
     verdicts: Source,
-    against: Source,
-    model: StrPath | Model | None,
-    kb: StrPath | None,
-    format: str | None,
-    skip_bad_spans: bool,
-    scores: str | None = None,
+    against: Source = None,
+    model: StrPath | Model | None = None,
+    kb: StrPath | None = None,
     keep_records: bool = False,
+    **options: Unpack[LinkOptions],
 ) -> tuple[Input, Review]:
     """Read the links and all that is said about them, once the outputs are known to be safe."""
     predictions = located(predictions)
     require_free([predictions, *several(against), *several(verdicts)], *outputs)
     require_distinct([predictions, *several(against)])
-    opened = open_model(model, kb)
-    read = read_input(
-        predictions,
-        format=format,
-        skip_bad_spans=skip_bad_spans,
-        scores=scores,
-        keep_records=keep_records,
-    )
+    reader, opened = Reader(**options), open_model(model, kb)
+    read = reader.links(predictions, keep_records=keep_records)
     describe_links(read, opened.kb)
-    files = read_checked(verdicts, read, skip_bad_spans)
+    files = reader.verdicts(verdicts, read)
     require_no_verdicts(outputs, [read, *files])
-    others = read_others(against, opened.kb, skip_bad_spans)
+    others = reader.others(against, opened.kb)
+    reader.require_columns()
     links = opened.links(read.documents, others)
     earlier = partial(models.earlier_built_in_risks, links, others)
     return read, Review(opened, links, files, earlier)

@@ -3,19 +3,24 @@
 import logging
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from kbrisk.api.arguments import (
-    Source,
-    StrPath,
+    Reader,
     as_path,
     open_kb,
     open_model,
     open_review,
-    read_checked,
-    read_others,
     require_rate,
     several,
+)
+from kbrisk.api.options import (
+    AuditOptions,
+    LinkOptions,
+    MentionOptions,
+    Source,
+    StrPath,
+    with_options,
 )
 from kbrisk.api.outputs import require_free, require_no_verdicts
 from kbrisk.audit.fitting import fit_model
@@ -31,7 +36,6 @@ from kbrisk.audit.report.judgements import (
 from kbrisk.audit.report.ranking import review_rows, write_ranking
 from kbrisk.audit.review.sheets import page_beside
 from kbrisk.datasets import jsonl
-from kbrisk.datasets.formats import read_input
 from kbrisk.documents import BETTER_SCORES
 from kbrisk.errors import InputError
 from kbrisk.installs import require_full_install
@@ -41,6 +45,7 @@ from kbrisk.links.summary import describe_links, describe_mentions
 log = logging.getLogger(__name__)
 
 
+@with_options
 def fit(
     labelled: Source,
     kb: StrPath | None = None,
@@ -50,9 +55,7 @@ def fit(
     verdicts: Source = None,
     against: Source = None,
     gold: Source = None,
-    format: str | None = None,
-    skip_bad_spans: bool = False,
-    scores: str | None = None,
+    **options: Unpack[LinkOptions],
 ) -> Model:
     """Improve the built-in model with one linker's checked links.
 
@@ -65,10 +68,6 @@ def fit(
         against: Another linker's output on the same documents, or a list of such sources.
         gold: The same documents with their gold entities, if those are kept apart. With several
             sources, a list with one for each.
-        format: The name of the input's format, if its shape leaves a doubt.
-        skip_bad_spans: Leave out and count the spans that do not fit their text.
-        scores: "lower" or "higher": which of the links' scores are the good ones, where the
-            file does not show it.
 
     Returns:
         The model, which `audit` takes as `model`.
@@ -86,20 +85,19 @@ def fit(
             f"There are {len(sources)} sources of links and {len(golds)} of gold. Give at least "
             "one of links, and either no --gold or one for each, in the same order."
         )
-    reads = [
-        read_input(source, gold=own, format=format, skip_bad_spans=skip_bad_spans, scores=scores)
-        for source, own in zip_longest(sources, golds)
-    ]
+    reader = Reader(**options)
+    reads = [reader.links(source, gold=own) for source, own in zip_longest(sources, golds)]
     for read in reads:
         describe_links(read, base)
-    checked = read_checked(verdicts, reads[0], skip_bad_spans)
-    others = read_others(against, base, skip_bad_spans)
+    checked, others = reader.verdicts(verdicts, reads[0]), reader.others(against, base)
+    reader.require_columns()
     model = fit_model(base, reads, checked, others, seed)
     if out:
         model.save(Path(out))
     return model
 
 
+@with_options
 def audit(
     predictions: Source,
     model: StrPath | Model | None = None,
@@ -107,12 +105,8 @@ def audit(
     *,
     html: StrPath | None = None,
     max_error: float | None = None,
-    kb: StrPath | None = None,
-    against: Source = None,
     verdicts: Source = None,
-    format: str | None = None,
-    skip_bad_spans: bool = False,
-    scores: str | None = None,
+    **options: Unpack[AuditOptions],
 ) -> list[Judgement]:
     """Rank a linker's links by their risk of being wrong.
 
@@ -120,18 +114,12 @@ def audit(
         predictions: The links.
         model: A model that was fitted on the same linker, or its folder. By default, the built-in
             one, which needs no labels.
-        out: A CSV file to write the ranking to.
+        out: A CSV or Parquet file to write the ranking to.
         html: A review page to write.
         max_error: Mark the links that can be accepted unreviewed at this error rate. That takes
             `verdicts` on a sample.
-        kb: A knowledge base. A fitted model needs it only if its own has moved.
-        against: Another linker's output on the same documents, or a list of such sources.
         verdicts: Checked links of this file, or a list of such sources. The ranking learns from
             them, and a `sample` gives probabilities and the promise of `max_error`.
-        format: The name of the links' format, if their shape leaves a doubt.
-        skip_bad_spans: Leave out and count the spans that do not fit their text.
-        scores: "lower" or "higher": which of the links' scores are the good ones, where the
-            file does not show it.
 
     Returns:
         One judgement per link, riskiest first.
@@ -142,17 +130,7 @@ def audit(
         (1705, True)
     """
     require_rate(max_error)
-    read, review = open_review(
-        predictions,
-        [out, html],
-        verdicts=verdicts,
-        against=against,
-        model=model,
-        kb=kb,
-        format=format,
-        skip_bad_spans=skip_bad_spans,
-        scores=scores,
-    )
+    read, review = open_review(predictions, [out, html], verdicts=verdicts, model=model, **options)
     links, found = review.links, review.after
     checked = is_settled(review.verdicts.outcome) if review.has_verdicts else None
     accepted = None if max_error is None else review.accepted(max_error)
@@ -160,11 +138,12 @@ def audit(
     rows = review_rows(links, judged, riskiest_first(judged) if html else ())
     with page_beside(as_path(html), review, links.documents, rows, Path(read.name).name):
         if out:
-            write_ranking(links, judged, Path(out))
+            write_ranking(links, judged, Path(out), read.own_columns)
     describe_ranking(found, checked)
     return judgements(judged)
 
 
+@with_options
 def link(
     documents: Source,
     model: StrPath | Model,
@@ -172,8 +151,7 @@ def link(
     *,
     rerank: bool = False,
     kb: StrPath | None = None,
-    format: str | None = None,
-    skip_bad_spans: bool = False,
+    **options: Unpack[MentionOptions],
 ) -> list[dict[str, Any]]:
     """Disambiguate marked mentions with a study's linker, and judge each link.
 
@@ -183,8 +161,6 @@ def link(
         out: A JSON Lines file to write the linked documents to.
         rerank: Whether the model's reranker chooses among the linker's candidates.
         kb: The model's knowledge base, if that has moved.
-        format: The name of the links' format, if their shape leaves a doubt.
-        skip_bad_spans: Leave out and count the spans that do not fit their text.
 
     Returns:
         The linked documents. A mention without candidates has None for its entity and its risk.
@@ -202,7 +178,9 @@ def link(
     loaded = open_model(model, kb)
     if not loaded.linker:
         raise InputError(f"{model}: holds no linker. Use a study's, such as results/demo/model.")
-    read = read_input(documents, format=format, skip_bad_spans=skip_bad_spans, need_entities=False)
+    reader = Reader(**options)
+    read = reader.links(documents, need_entities=False)
+    reader.require_columns()
     require_no_verdicts([out], [read])
     describe_mentions(read)
     for document in read.documents:  # the scores will be this linker's

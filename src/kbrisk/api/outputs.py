@@ -8,12 +8,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from kbrisk.audit.report.ranking import COLUMNS
+from kbrisk.audit.report.ranking import COLUMNS, passed_through
 from kbrisk.datasets.formats import MAX_BYTES, Input, read_input
 from kbrisk.datasets.matching import stated_span
 from kbrisk.documents import NIL
 from kbrisk.errors import InputError
-from kbrisk.io.output import require_text_name
+from kbrisk.io.csv_output import as_cell
+from kbrisk.io.output import require_written_kind
+from kbrisk.io.parquet import MAGIC
 from kbrisk.io.store import HEADER, header
 from kbrisk.io.text_files import opened
 
@@ -46,7 +48,7 @@ def require_free(sources: Sequence[Any], *outputs: Output) -> None:
     """Refuse an output that would replace an input, another output or a stored part."""
     taken = {_identity(Path(source)) for source in sources if isinstance(source, str | PathLike)}
     for output in (Path(output) for output in outputs if output):
-        require_text_name(output)
+        require_written_kind(output)
         is_stream = str(output) == "-" or output.is_char_device()
         identity = str(output) if is_stream else _identity(output)
         if output.is_dir() or identity in taken:
@@ -68,17 +70,41 @@ def _verdicts(file: Input) -> Iterator[tuple[str, tuple[int, int], str]]:
                 yield document.id, stated_span(mention), str(said)
 
 
+def _is_annotated(ranking: Input, links: Input) -> bool:
+    """Whether someone added a column to a ranking, or changed one of the user's own.
+
+    Either may hold verdicts, under any name.
+    """
+    own = passed_through(links.own_columns)
+    if not set(ranking.header) <= {*COLUMNS, *own}:
+        return True
+    given = {(d.id, m.start, m.end): m.extra for d in links.documents for m in d.mentions}
+    return any(
+        name in mention.extra and str(mention.extra[name]) != str(as_cell(extra.get(column)))
+        for document in ranking.documents
+        for mention in document.mentions
+        if (extra := given.get((document.id, *stated_span(mention)))) is not None
+        for name, column in own.items()
+    )
+
+
 def _holds_other_verdicts(path: Path, inputs: Sequence[Input]) -> bool:
     with opened(path, str(path), MAX_BYTES) as stream:
-        head = stream.read(_HEAD).decode("utf-8-sig", "replace")
+        start = stream.read(_HEAD)
+    head = start.decode("utf-8-sig", "replace")
     if head.lstrip().startswith("<"):  # a page, whose verdicts the browser keeps
         return False
-    if _RANKING.match(head):  # A column that someone added may hold verdicts under any name.
-        return not set(re.findall(r"[^\s,;\"]+", head.splitlines()[0])) <= set(COLUMNS)
+    is_ranking = bool(_RANKING.match(head))
+    if is_ranking and set(re.findall(r"[^\s,;\"]+", head.splitlines()[0])) <= set(COLUMNS):
+        return False
     try:
-        old = set(_verdicts(read_input(path, skip_bad_spans=True, need_entities=False)))
+        named = {name: column for given in inputs for name, column in given.columns.items()}
+        file = read_input(path, columns=named, skip_bad_spans=True, need_entities=False)
     except InputError:  # as when it was saved in another encoding
-        return bool(_REVIEWED.search(head))
+        return is_ranking or bool(_REVIEWED.search(head))
+    if is_ranking or (start.startswith(MAGIC) and file.header[:2] == COLUMNS[:2]):
+        return _is_annotated(file, inputs[0])
+    old = set(_verdicts(file))
     given = {verdict for file in inputs for verdict in _verdicts(file)}
     # Our own outputs repeat the inputs' verdicts, and may spell a "wrong" as NIL.
     checked = {(doc, span) for doc, span, _ in given}

@@ -4,16 +4,14 @@ import json
 import logging
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from kbrisk.api.arguments import (
-    Source,
-    StrPath,
     as_path,
     open_review,
     require_rate,
 )
-from kbrisk.audit.model import Model
+from kbrisk.api.options import ReviewOptions, Source, StrPath, with_options
 from kbrisk.audit.review.corrections import automatic_corrections, reviewers_corrections
 from kbrisk.audit.review.estimating import Estimate, in_words
 from kbrisk.audit.review.plan import MAX_SEED
@@ -25,6 +23,7 @@ from kbrisk.io.output import writing
 log = logging.getLogger(__name__)
 
 
+@with_options
 def sample(
     predictions: Source,
     size: int,
@@ -34,31 +33,18 @@ def sample(
     max_error: float | None = None,
     seed: int = 0,
     verdicts: Source = None,
-    against: Source = None,
-    model: StrPath | Model | None = None,
-    kb: StrPath | None = None,
-    format: str | None = None,
-    skip_bad_spans: bool = False,
-    scores: str | None = None,
+    **options: Unpack[ReviewOptions],
 ) -> list[dict[str, Any]]:
     """Draw links to check, at random and most densely where a verdict tells most.
 
     Args:
         predictions: The links.
         size: How many to draw.
-        out: A JSON Lines or CSV file to write them to.
+        out: A JSON Lines, CSV or Parquet file to write them to.
         html: A page to check them on.
         max_error: Aim the sample at accepting links at this error rate, and not at an estimate.
         seed: Chooses the links.
         verdicts: Those on an earlier sample, to which this one then adds a round.
-        against: Another linker's output on the same documents, or a list of such sources.
-        model: A model that was fitted on the same linker, or its folder. By default, the built-in
-            one, which needs no labels.
-        kb: The folder of a knowledge base. A fitted model needs it only if its own has moved.
-        format: The name of the links' format, if their shape leaves a doubt.
-        skip_bad_spans: Leave out and count the spans that do not fit their text.
-        scores: "lower" or "higher": which of the links' scores are the good ones, where the
-            file does not show it.
 
     Returns:
         The documents, each with only its sampled mentions.
@@ -73,17 +59,7 @@ def sample(
         raise InputError(f"--size is {size}. Give a number of links, such as 400.")
     if not 0 <= seed <= MAX_SEED:
         raise InputError(f"--seed is {seed}. Give a number from 0 to {MAX_SEED}.")
-    read, review = open_review(
-        predictions,
-        [out, html],
-        verdicts=verdicts,
-        against=against,
-        model=model,
-        kb=kb,
-        format=format,
-        skip_bad_spans=skip_bad_spans,
-        scores=scores,
-    )
+    read, review = open_review(predictions, [out, html], verdicts=verdicts, **options)
     sampled = review.draw(size, seed, max_error)
     records = write_sample(review, sampled, Path(read.name).name, as_path(out), as_path(html))
     aim = "an estimate" if max_error is None else f"accepting links at {100 * max_error:g}% errors"
@@ -93,17 +69,12 @@ def sample(
     return records
 
 
+@with_options
 def estimate(
     predictions: Source,
     verdicts: Source,
     out: StrPath | None = None,
-    *,
-    against: Source = None,
-    model: StrPath | Model | None = None,
-    kb: StrPath | None = None,
-    format: str | None = None,
-    skip_bad_spans: bool = False,
-    scores: str | None = None,
+    **options: Unpack[ReviewOptions],
 ) -> Estimate:
     """Say how many of a file's links are wrong, with a 95% interval.
 
@@ -111,14 +82,6 @@ def estimate(
         predictions: The links.
         verdicts: The checked links of a `sample` of them, or a list of such sources.
         out: A JSON file to write the estimate to.
-        against: Other linkers' outputs, to compare with on the spans that they share.
-        model: A model that was fitted on the same linker, or its folder. By default, the built-in
-            one, which needs no labels.
-        kb: The folder of a knowledge base. A fitted model needs it only if its own has moved.
-        format: The name of the links' format, if their shape leaves a doubt.
-        skip_bad_spans: Leave out and count the spans that do not fit their text.
-        scores: "lower" or "higher": which of the links' scores are the good ones, where the
-            file does not show it.
 
     Returns:
         The share of the links that is wrong, with its interval, and the same by kind of error.
@@ -128,17 +91,7 @@ def estimate(
         >>> found.checked, found.low < found.error_rate < found.high
         (400, True)
     """
-    _, review = open_review(
-        predictions,
-        [out],
-        verdicts=verdicts,
-        against=against,
-        model=model,
-        kb=kb,
-        format=format,
-        skip_bad_spans=skip_bad_spans,
-        scores=scores,
-    )
+    _, review = open_review(predictions, [out], verdicts=verdicts, **options)
     found = review.estimate()
     if out:
         with writing(Path(out)) as file:
@@ -148,34 +101,22 @@ def estimate(
     return found
 
 
+@with_options
 def apply(
     predictions: Source,
     verdicts: Source,
     out: StrPath | None = None,
     *,
     auto: bool = False,
-    against: Source = None,
-    model: StrPath | Model | None = None,
-    kb: StrPath | None = None,
-    format: str | None = None,
-    skip_bad_spans: bool = False,
-    scores: str | None = None,
+    **options: Unpack[ReviewOptions],
 ) -> list[dict[str, Any]]:
     """Give the links back with the reviewers' corrections, and all else as it was.
 
     Args:
         predictions: The links.
         verdicts: Checked links, or a list of such sources. Conflicts are listed, and not applied.
-        out: The file to write.
+        out: The file to write, in the links' own format unless its name asks for another.
         auto: Also give unchecked links their alternative, where the sampled links show a gain.
-        against: Another linker's output on the same documents, or a list of such sources.
-        model: A model that was fitted on the same linker, or its folder. By default, the built-in
-            one, which needs no labels.
-        kb: The folder of a knowledge base. A fitted model needs it only if its own has moved.
-        format: The name of the links' format, if their shape leaves a doubt.
-        skip_bad_spans: Leave out and count the spans that do not fit their text.
-        scores: "lower" or "higher": which of the links' scores are the good ones, where the
-            file does not show it.
 
     Returns:
         The corrected documents, or a sheet's rows.
@@ -185,18 +126,7 @@ def apply(
         >>> {m.get("corrected_by") for d in documents for m in d["mentions"]} - {None}
         {'reviewer'}
     """
-    read, review = open_review(
-        predictions,
-        [out],
-        verdicts=verdicts,
-        against=against,
-        model=model,
-        kb=kb,
-        format=format,
-        skip_bad_spans=skip_bad_spans,
-        scores=scores,
-        keep_records=True,
-    )
+    read, review = open_review(predictions, [out], verdicts=verdicts, keep_records=True, **options)
     corrections = reviewers_corrections(review)
     if auto:
         corrections += automatic_corrections(review)

@@ -2,6 +2,7 @@
 
 import shlex
 from argparse import SUPPRESS, ArgumentParser
+from pathlib import Path
 from typing import Any
 
 from kbrisk.version import __version__
@@ -17,6 +18,14 @@ def _add_reading(command: ArgumentParser) -> None:
         "--skip-bad-spans",
         action="store_true",
         help="leave out and count the spans that do not fit their text",
+    )
+
+
+def _add_columns(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--columns",
+        metavar="OURS=YOURS,...",
+        help="which of your tables' columns are ours, as in mention=term,entity=code,gold=checked",
     )
 
 
@@ -57,6 +66,7 @@ def _add_review(command: ArgumentParser, *, needs_verdicts: bool) -> None:
     command.add_argument("--model", help="a model from kbrisk fit; by default, the built-in one")
     command.add_argument("--kb", metavar="DIR", help="a knowledge base, for names and evidence")
     _add_reading(command)
+    _add_columns(command)
     _add_scores(command)
 
 
@@ -120,6 +130,7 @@ def _add_fit(commands: Commands) -> None:
     fit.add_argument("--seed", type=int, default=0, help="of the folds and the trees")
     _add_against(fit)
     _add_reading(fit)
+    _add_columns(fit)
     _add_scores(fit)
 
 
@@ -158,6 +169,7 @@ def _add_link(commands: Commands) -> None:
     link.add_argument("--model", required=True, help="a model folder")
     link.add_argument("--kb", metavar="DIR", help="its knowledge base, if that has moved")
     _add_reading(link)
+    _add_columns(link)
 
 
 def parser() -> ArgumentParser:
@@ -181,13 +193,20 @@ def _file(path: str | None, placeholder: str) -> str:
 def _same_links(options: dict[str, Any], *more_verdicts: str) -> str:
     """The arguments that give a later command the same links, evidence and verdicts."""
     words = [_file(options["predictions"], "PREDICTIONS")]
-    for name in ("model", "kb", "format", "scores"):
+    for name in ("model", "kb", "format", "columns", "scores"):
         if options.get(name):
             words += [f"--{name}", shlex.quote(options[name])]
     words += ["--skip-bad-spans"] * options["skip_bad_spans"]
     words += [f"--against {_file(path, 'OTHER')}" for path in options["against"] or ()]
     verdicts = [*(_file(path, "VERDICTS") for path in options["verdicts"] or ()), *more_verdicts]
     return " ".join(words + ["--verdicts"] * bool(verdicts) + verdicts)
+
+
+def _corrected(links: str) -> str:
+    """A name for the corrected links, which keeps their format."""
+    suffix = Path(links.lower().removesuffix(".gz")).suffix
+    is_kept = suffix in (".csv", ".tsv", ".parquet", ".txt", ".pubtator", ".json")
+    return "corrected" + (suffix if is_kept else ".csv" if suffix == ".xlsx" else ".jsonl")
 
 
 def _next_in_loop(command: str, options: dict[str, Any]) -> str:
@@ -208,7 +227,7 @@ def _next_in_loop(command: str, options: dict[str, Any]) -> str:
         more = _same_links(options, "MORE")
         return (
             "check the links at the top, save those verdicts as MORE, and run: "
-            f"kbrisk apply {more} --out corrected.jsonl"
+            f"kbrisk apply {more} --out {_corrected(options['predictions'])}"
         )
     return (
         "check the links at the top. To learn how many are wrong, and which need no review: "
@@ -222,10 +241,11 @@ def next_step(command: str, options: dict[str, Any]) -> str:
         return _next_in_loop(command, options)
     out = _file(options["out"], "LINKS")
     scores = f" --scores {options['scores']}" if "scores" in options else ""
+    columns = f" --columns {shlex.quote(options['columns'])}" if options.get("columns") else ""
     model = "MODEL/reranked" if options.get("rerank") else "MODEL"
     return {
         "kb": f"kbrisk audit PREDICTIONS --kb {out}{scores} --out ranked.csv",
-        "fit": f"kbrisk audit PREDICTIONS --model {out}{scores} --out ranked.csv"
+        "fit": f"kbrisk audit PREDICTIONS --model {out}{columns}{scores} --out ranked.csv"
         " --html review.html",
         "link": f"kbrisk audit {out} --model {model} --out ranked.csv",
     }[command]

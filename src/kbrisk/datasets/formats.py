@@ -5,19 +5,23 @@ A format is a module of this package that defines `read(path, repairs)`. It may 
 - `NAME`, its name for a person.
 - `recognises(record)` and `SHAPE`, to be recognised by one of its first JSON records, and to be
   listed when nothing is. Or `FIRST_LINE`, a pattern that the start of its file matches.
-- `parse(record, place, reading)`, to be read from pipes and from memory too.
+- `parse(record, place, reading)` for JSON, or `from_lines(lines, reading)` for other text, to be
+  read from pipes too.
+- `columns_in(header)`, `links_in(rows, reading)` and `corrected(...)`, if it is a table with a
+  header of its own. `sheet` then reads it, from any kind of file.
 - `HOLDS_LINKS`, if a study should take its gold although it also holds predictions.
 """
 
 import codecs
 import gc
+import io
 import os
 import pkgutil
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from itertools import chain, islice
@@ -33,14 +37,21 @@ from kbrisk.datasets import (
     records,
     rel,
     sheet,
+    spacy_docs,
     spotlight,
     tagme,
     zelda,
 )
 from kbrisk.datasets.gold import add_gold
-from kbrisk.datasets.reading import Originals, Reading, parse_all
+from kbrisk.datasets.matching import paired_documents
+from kbrisk.datasets.originals import Originals
+from kbrisk.datasets.reading import Reading, parse_all
+from kbrisk.datasets.sheet_columns import NoSheet, merit
+from kbrisk.datasets.synonyms import NAMES
 from kbrisk.documents import HIGHER, LOWER, NIL, Document, Mention
 from kbrisk.errors import InputError
+from kbrisk.io import parquet
+from kbrisk.io.columns import Columns, find_columns, parse_columns
 from kbrisk.io.text_files import decode_lines, opened, plain_suffix
 
 MAX_BYTES, MAX_MENTIONS = 1 << 30, 500_000
@@ -49,7 +60,7 @@ MAX_BYTES, MAX_MENTIONS = 1 << 30, 500_000
 _TRIED_LAST = (rel, jsonl, elevant, zelda, spotlight, tagme, kilt, kilt_answers, sheet)
 _SEARCHED = 1000  # records: the first ones may have no mentions, and so no telling keys
 _SHEET_SUFFIXES = (".csv", ".tsv", ".tab")
-_UNREAD_SUFFIXES = (".bz2", ".xz", ".zst", ".zip", ".parquet", ".feather", ".rds", ".pkl", ".spacy")
+_UNREAD_SUFFIXES = (".bz2", ".xz", ".zst", ".zip", ".feather", ".rds", ".pkl", ".spacy")
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
@@ -63,6 +74,11 @@ class Input:
     notes: list[str]
     warnings: list[str]
     originals: Originals | None = None  # with `keep_records`
+    module: ModuleType = jsonl
+    has_ids: bool = True  # or else it is a table of terms, whose ids are made from the terms
+    header: list[str] = field(default_factory=list)  # if it is a table
+    own_columns: list[str] = field(default_factory=list)  # the user's others, in `Mention.extra`
+    columns: dict[str, str] = field(default_factory=dict)  # those that were named, and that it has
 
     @property
     def better_scores(self) -> str | None:
@@ -85,15 +101,22 @@ def known_formats() -> dict[str, ModuleType]:
     return {module.__name__.rpartition(".")[2]: module for module in ordered}
 
 
-def _recognised(head: list[tuple[str, Any]]) -> ModuleType:
-    """The format of the first record that shows one."""
+def _recognised(head: list[tuple[str, Any]], reading: Reading) -> ModuleType:
+    """The format of the first record that shows one. Any other rows are a table's."""
+    place, first = head[0]
+    is_row = isinstance(first, dict) and bool(first) and "mentions" not in first
+    if is_row and find_columns(first, reading.columns).keys() & {"mention", "entity"}:
+        return sheet
     modules = [module for module in known_formats().values() if hasattr(module, "recognises")]
     for _, record in head:
         for module in modules:
             if isinstance(record, dict) and module.recognises(record):
                 return module
-    place, record = head[0]
-    found = ", ".join(map(repr, islice(record, 12))) if isinstance(record, dict) else ""
+    if is_row and not any(isinstance(value, list | dict) for value in first.values()):
+        return sheet
+    if is_row and merit(list(first), reading) > 1:
+        return sheet
+    found = ", ".join(map(repr, islice(first, 12))) if isinstance(first, dict) else ""
     raise _unknown(f"{place}: no mentions in a known format. It has {found or 'no keys'}.")
 
 
@@ -103,7 +126,11 @@ def _unknown(problem: str) -> InputError:
         for module in known_formats().values()
         if hasattr(module, "SHAPE")
     )
-    others = ", ".join(name for name, m in known_formats().items() if hasattr(m, "FIRST_LINE"))
+    others = ", ".join(
+        name
+        for name, module in known_formats().items()
+        if hasattr(module, "FIRST_LINE") and not hasattr(module, "SHAPE")
+    )
     return InputError(
         f"{problem} docs/formats.md describes the formats that are read:{shapes}"
         f"\n  and those of benchmarks: {others}"
@@ -123,7 +150,11 @@ def _by_path(module: ModuleType, path: Path | None, reading: Reading) -> Iterato
 
 
 def _from_records(
-    found: records.Records, module: ModuleType | None, path: Path | None, reading: Reading
+    found: records.Records,
+    module: ModuleType | None,
+    path: Path | None,
+    reading: Reading,
+    is_even: bool = False,
 ) -> tuple[ModuleType, Iterator[Document]]:
     if reading.originals:
         listed = list(found)
@@ -131,12 +162,21 @@ def _from_records(
     head = list(islice(found, _SEARCHED))
     if not head:
         return module or jsonl, iter([])
-    module = module or _recognised(head)
+    module = module or _recognised(head, reading)
     if module is sheet:
-        return module, sheet.from_records(chain(head, found), reading)
+        return module, sheet.from_records(chain(head, found), reading, is_even)
     if hasattr(module, "parse") and not hasattr(module, "FIRST_LINE"):
         return module, parse_all(chain(head, found), module.parse, reading)
     return module, _by_path(module, path, reading)
+
+
+def _parquet_records(path: Path, stream: Any, reading: Reading) -> records.Records:
+    is_plain = isinstance(stream, io.BufferedReader) and not reading.originals
+    source = path if is_plain else stream.read()
+    if reading.originals and isinstance(source, bytes):
+        reading.originals.parquet = source
+    for number, record in enumerate(parquet.read_records(source, reading.name, MAX_BYTES), 1):
+        yield f"{reading.name}, record {number}", record
 
 
 def _from_file(
@@ -145,11 +185,13 @@ def _from_file(
     suffix = plain_suffix(path)
     if suffix in _UNREAD_SUFFIXES and module is None:
         raise InputError(
-            f"{reading.name}: a {suffix} file is not read. Save it as JSON Lines, CSV or .xlsx, "
-            "plain or gzipped."
+            f"{reading.name}: a {suffix} file is not read. Save it as JSON Lines, CSV, Parquet or "
+            ".xlsx, plain or gzipped."
         )
     start = stream.read(1 << 16)
     stream.seek(0)
+    if start.startswith(parquet.MAGIC) or parquet.is_parquet(path):
+        return _from_records(_parquet_records(path, stream, reading), module, None, reading, True)
     if module in (None, sheet) and (suffix in _WORKBOOK_SUFFIXES or start.startswith(b"PK\3\4")):
         return sheet, sheet.from_workbook(stream, reading, MAX_BYTES)
     if reading.originals:
@@ -159,21 +201,27 @@ def _from_file(
         if hasattr(candidate, "FIRST_LINE") and re.match(candidate.FIRST_LINE, beginning):
             module = candidate
             break
-    if module and module is not sheet and not hasattr(module, "parse"):
+    if module and not (hasattr(module, "parse") or hasattr(module, "from_lines")):
         return module, _by_path(module, path, reading)
     lines = decode_lines(stream, reading.name, max_line=MAX_BYTES)
+    lines = reading.originals.keeping(lines) if reading.originals else lines
+    if module and module is not sheet and hasattr(module, "from_lines"):
+        return module, module.from_lines(lines, reading)
     looks_like_json = re.match(r"\{|\[\s*[\[\]{]|$", beginning) and suffix not in _SHEET_SUFFIXES
     if module in (None, sheet) and not (looks_like_json or "json" in suffix):
         try:
             return sheet, sheet.from_lines(lines, reading)
-        except sheet.NoSheet as error:
-            start_of_file = f"It is no JSON either, and starts {beginning[:40]!r}."
-            raise _unknown(f"{error} {start_of_file}") from None
+        except NoSheet as error:
+            raise NoSheet(
+                f"{error}\nIt is no JSON either, and starts {beginning[:40]!r}."
+            ) from None
     values = reading.originals.values if reading.originals else None
     return _from_records(records.from_lines(lines, reading.name, values), module, path, reading)
 
 
-def _as_record(item: Any) -> Any:
+def _as_record(item: Any, position: int) -> Any:
+    if spacy_docs.is_doc(item):
+        return spacy_docs.as_record(item, position)
     return jsonl.as_record(item) if isinstance(item, Document) else item
 
 
@@ -181,6 +229,31 @@ def _name_of(source: Any) -> str:
     if isinstance(source, str | os.PathLike):
         return "standard input" if str(source) == "-" else str(source)
     return "the DataFrame" if hasattr(source, "columns") else "the documents"
+
+
+@contextmanager
+def documents_of(
+    source: Any, module: ModuleType | None, reading: Reading
+) -> Iterator[tuple[ModuleType, Iterator[Document]]]:
+    """A source's format, and its documents as they are read. `reading.finish` completes them."""
+    dialects = [own for own in known_formats().values() if hasattr(own, "columns_in")]
+    reading.dialects = [own for own in dialects if module in (None, own)]
+    given, module = module, sheet if module in dialects else module
+    with ExitStack() as stack:
+        try:
+            if isinstance(source, str | os.PathLike):
+                stream = stack.enter_context(opened(Path(source), reading.name, MAX_BYTES))
+                module, found = _from_file(Path(source), stream, module, reading)
+            else:
+                copies = records.from_memory(source, reading.name, _as_record)
+                module, found = _from_records(copies, module, None, reading)
+        except NoSheet as error:
+            raise _unknown(str(error)) from None
+        if module is sheet and len(reading.dialects) == 1:
+            (module,) = reading.dialects
+        if given and module is not given:
+            raise InputError(f"{reading.name}: lacks the columns of {_name(given)}: {given.SHAPE}.")
+        yield module, found
 
 
 def _read(
@@ -191,12 +264,7 @@ def _read(
         if gc.isenabled():  # it would search the growing documents again and again, for nothing
             gc.disable()
             stack.callback(gc.enable)
-        if isinstance(source, str | os.PathLike):
-            stream = stack.enter_context(opened(Path(source), reading.name, MAX_BYTES))
-            module, found = _from_file(Path(source), stream, module, reading)
-        else:
-            copies = records.from_memory(source, reading.name, _as_record)
-            module, found = _from_records(copies, module, None, reading)
+        module, found = stack.enter_context(documents_of(source, module, reading))
         for document in found:
             documents.append(document)
             mentions += len(document.mentions)
@@ -229,10 +297,11 @@ def _read_gold(source: Any, reading: Reading) -> tuple[ModuleType, list[Document
     return module, documents
 
 
-def _join_gold(documents: list[Document], by_id: bool, gold_name: str, reading: Reading) -> None:
+def _join_gold(documents: list[Document], by_id: bool, gold: Reading, reading: Reading) -> None:
     counts: Counter[str] = Counter()
-    for document in documents:
-        if labelled := reading.gold_documents.get(document.id):
+    gold_name, theirs = gold.name, list(reading.gold_documents.values())
+    for labelled, document in paired_documents(theirs, documents, gold.has_ids):
+        if document:
             counts.update(add_gold(document, labelled, by_id), documents=1)
     if not counts["matched"]:
         ids = f"{documents[0].id!r} and {next(iter(reading.gold_documents))!r}"
@@ -262,9 +331,11 @@ def read_input(
     *,
     gold: Any = None,
     format: str | None = None,
+    columns: Columns = None,
     skip_bad_spans: bool = False,
     scores: str | None = None,
     need_entities: bool = True,
+    holds_verdicts: bool = False,
     keep_records: bool = False,
 ) -> Input:
     """Read documents with their mentions.
@@ -273,9 +344,11 @@ def read_input(
         source: A path, "-" for standard input, a dictionary or a list of them, or a DataFrame.
         gold: A second source, whose gold goes to the mentions with the same document id and span.
         format: The name of the source's format, if it is not to be recognised.
+        columns: The user's column for some of ours, in whichever of the sources has it.
         skip_bad_spans: Leave out and count the spans that contradict their text.
         scores: "lower" or "higher": which scores are the good ones, if that is not to be inferred.
         need_entities: Whether the mentions should be linked already.
+        holds_verdicts: Whether it is about the links of another source.
         keep_records: Keep the source as it was written, for `rewriting.write_corrected`.
     """
     formats = known_formats()
@@ -285,12 +358,15 @@ def read_input(
         raise InputError(f"--scores is {scores!r}. Give {LOWER} or {HIGHER}.")
     reading = Reading(_name_of(source), False, need_entities, skip_bad_spans, format is not None)
     reading.direction.better, reading.direction.is_stated = scores, bool(scores)
-    reading.max_mentions = MAX_MENTIONS
+    reading.max_mentions, reading.holds_verdicts = MAX_MENTIONS, holds_verdicts
+    reading.columns = parse_columns(columns, NAMES)
     reading.originals = Originals() if keep_records else None
     gold_module = None
     if gold is not None:
         gold_name = _name_of(gold).replace("the documents", "the gold documents")
         labels = Reading(gold_name, True, False, skip_bad_spans, max_mentions=MAX_MENTIONS)
+        labels.columns, labels.found_columns = reading.columns, reading.found_columns
+        labels.holds_verdicts = True
         gold_module, labelled = _read_gold(gold, labels)
         reading.gold_documents = {document.id: document for document in labelled}
         reading.notes += [f"{gold_name}: {note}" for note in labels.notes]
@@ -298,9 +374,19 @@ def read_input(
     module, documents = _read(source, formats.get(format or ""), reading)
     if gold is not None:
         by_id = bool({module, gold_module} & {kilt, kilt_answers})
-        _join_gold(documents, by_id, gold_name, reading)
+        _join_gold(documents, by_id, labels, reading)
     return Input(
-        documents, reading.name, _name(module), reading.notes, reading.warnings, reading.originals
+        documents,
+        reading.name,
+        _name(module),
+        reading.notes,
+        reading.warnings,
+        reading.originals,
+        module,
+        reading.has_ids,
+        reading.header,
+        reading.own_columns,
+        reading.found_columns,
     )
 
 

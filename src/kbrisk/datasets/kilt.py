@@ -66,20 +66,21 @@ def _provenance(
     return pages
 
 
-def _report_doubt(output: Any, has_links: bool, place: str, reading: Reading) -> None:
-    """An answer is the gold in a data set, but the prediction in a file made for KILT's scorer."""
+def _require_gold(output: Any, has_links: bool, place: str, reading: Reading) -> None:
+    """An answer is the gold in a data set, but the prediction in a file made for KILT's scorer.
+
+    A data set names the answer's own page, by its title, apart from the candidates.
+    """
     if reading.gold_only or reading.format_given or not reading.need_entities:
         return
-    pages = output.get("provenance")
-    if not has_links or (pages and all("title" not in page for page in pages)):
+    titles = [page.get("title") for page in output.get("provenance") or ()]
+    is_scored = any(page.get("score") is not None for page in output.get("provenance") or ())
+    if not has_links or not (output["answer"] in titles or (is_scored and any(titles))):
         raise InputError(
             f'{place}: "answer" could be the gold or a prediction. {_IF_PREDICTIONS} '
             "If they are the gold, use --format kilt."
         )
-    reading.warn(
-        f'{reading.name}: "answer" is read as the gold, and the first of the candidates as the '
-        f"link. {_IF_PREDICTIONS} --format kilt confirms this reading."
-    )
+    reading.note('"answer" is read as the gold, and the first of the candidates as the link.')
 
 
 def parse(record: Any, place: str, reading: Reading, answer_is_link: bool = False) -> Document:
@@ -106,11 +107,6 @@ def parse(record: Any, place: str, reading: Reading, answer_is_link: bool = Fals
             mention.candidates.setdefault(entity, score)
     mention.entity = ranked[0][0] if ranked else None
     gold_is_elsewhere = bool(reading.gold_documents) and not reading.format_given
-    if gold_is_elsewhere and answer and ranked and not scored:
-        reading.warn(
-            f'{reading.name}: "answer" is read as the link. If it is a gold entity, and the link '
-            "is the first of the candidates, use --format kilt."
-        )
     if answer_is_link or (gold_is_elsewhere and not scored):
         if answer or ("answer" in output and not pages):  # an empty answer alone is an abstention
             reading.note('"answer" is read as the link.')
@@ -119,7 +115,9 @@ def parse(record: Any, place: str, reading: Reading, answer_is_link: bool = Fals
                 mention.unranked, mention.candidates = list(mention.candidates), {}
     elif answer and not gold_is_elsewhere:
         mention.gold = reading.gold(answer, string, place)
-        _report_doubt(output, bool(ranked) or "candidates" in record, place, reading)
+        _require_gold(output, bool(ranked) or "candidates" in record, place, reading)
+        if not (reading.gold_only or reading.format_given or reading.holds_verdicts):
+            reading.answered.append(mention)
     if mention.candidates and not scored and (ranked is not pages):
         reading.unanswered.append(mention)
     named = mention.gold or mention.entity

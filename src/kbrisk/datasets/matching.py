@@ -4,9 +4,10 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, product
 from typing import NamedTuple
 
+from kbrisk.datasets.terms import has_made_id
 from kbrisk.documents import Document, Mention
 from kbrisk.text import squeezed
 
@@ -29,6 +30,36 @@ def match_documents(
         for n in doubtful:
             found[n] = with_text.get(squeezed(ours[n].text), found[n])
     return found
+
+
+def _by_text(documents: Iterable[Document]) -> dict[str, list[Document]]:
+    found = defaultdict(list)
+    for document in documents:
+        found[document.text].append(document)
+    return found
+
+
+def paired_documents(
+    labelled: Sequence[Document], linked: Sequence[Document], has_ids: bool
+) -> list[tuple[Document, Document | None]]:
+    """Each document of gold or verdicts with each linked one that it is about, or with None.
+
+    They have the same id or, if either file has no ids, the same term. A term's repeats pair off in
+    order if both files have as many. Otherwise what is said of a term holds for all of them.
+    """
+    twins = match_documents(labelled, linked, by_text=False) if has_ids else [None] * len(labelled)
+    pairs = [(label, twin) for label, twin in zip(labelled, twins, strict=True) if twin]
+    rest = _by_text(label for label, twin in zip(labelled, twins, strict=True) if not twin)
+    terms = _by_text(d for d in linked if not has_ids or has_made_id(d)) if rest else {}
+    lone: list[tuple[Document, Document | None]] = []
+    for text, labels in rest.items():
+        if len(same := terms.get(text, [])) == len(labels):
+            pairs += zip(labels, same, strict=True)
+        elif same:
+            pairs += product(labels, same)
+        else:
+            lone += [(label, None) for label in labels]
+    return [*pairs, *lone]
 
 
 def stated_span(mention: Mention) -> tuple[int, int]:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from kbrisk.datasets import records, spans
@@ -19,18 +20,19 @@ from kbrisk.datasets.abstentions import (
     settle_strays,
 )
 from kbrisk.datasets.direction import Direction
-from kbrisk.datasets.id_lists import doubt_in_joined_ids
+from kbrisk.datasets.originals import Originals
 from kbrisk.datasets.synonyms import keys_for
 from kbrisk.datasets.verdict_words import settle_verdicts
 from kbrisk.documents import NIL, Document, Mention
 from kbrisk.errors import InputError
+from kbrisk.io.columns import as_flag
 from kbrisk.io.text_files import read_lines
 from kbrisk.text import squeezed
 
 log = logging.getLogger(__name__)
 
 _EXAMPLES = 20  # spans that are examined for a cause
-_USUAL_CUTS = 0.05  # of spans: Wikipedia's own links cut words, as in "[Austria]n"
+_ENOUGH_ANSWERS = 20  # for a linker to have got one wrong
 _COUNTING = "Count code points from 0, with an exclusive end"
 
 
@@ -57,16 +59,6 @@ class _Faults:
 
 
 @dataclass
-class Originals:
-    """An input as it was written, to write it back from."""
-
-    records: list[Any] = field(default_factory=list)  # its JSON objects, or its rows by column
-    values: list[Any] = field(default_factory=list)  # what holds those objects, such as an array
-    delimiter: str | None = None  # of a CSV or TSV file
-    has_mark: bool = False  # whether it begins with a byte-order mark
-
-
-@dataclass
 class Reading:
     """One input as it is being read: what is wanted from it, and what has been noticed."""
 
@@ -76,6 +68,15 @@ class Reading:
     skip_bad_spans: bool = False
     format_given: bool = False
     max_mentions: int | None = None  # a study's data sets have no limit
+    holds_verdicts: bool = False  # it is about another file's links
+    columns: dict[str, str] = field(default_factory=dict)  # from --columns, for all of the files
+    found_columns: dict[str, str] = field(default_factory=dict)  # those that this one has
+    header: list[str] = field(default_factory=list)  # if it is a table
+    own_columns: list[str] = field(default_factory=list)  # the user's others, in `Mention.extra`
+    dialects: list[ModuleType] = field(default_factory=list)  # of tables, until one is found
+    # A table is read whole unless this is set. The rows of a document must then be adjacent.
+    rows_at_once: int | None = None
+    has_ids: bool = True  # or else it is a table of terms, whose ids are made from the terms
     gold_documents: dict[str, Document] = field(default_factory=dict)  # from a second file, by id
     originals: Originals | None = None  # only if they are wanted
     seen_ids: dict[str, str] = field(default_factory=dict)  # by spelling, if they are in no doubt
@@ -83,6 +84,8 @@ class Reading:
     direction: Direction = field(init=False)
     # Linked to the first of the candidates that the linker was given, for want of its answer.
     unanswered: list[Mention] = field(default_factory=list)
+    # With a gold that may be no more than the linker's own answer again.
+    answered: list[Mention] = field(default_factory=list)
     repairs: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -91,11 +94,17 @@ class Reading:
     _cut: _Faults = field(default_factory=_Faults)
     _doubts: Counter[str] = field(default_factory=Counter)
     _unclear_golds: _Faults = field(default_factory=_Faults)
+    _cut_places: set[tuple[int, int, str]] = field(default_factory=set)
     _best_taken: _Faults = field(default_factory=_Faults)
     _unusable: dict[str, _Faults] = field(default_factory=dict)  # by key
 
     def __post_init__(self) -> None:
         self.direction = Direction(self.name)
+
+    @property
+    def is_data_set(self) -> bool:
+        """Whether it is a study's, whose linkers need the text around each mention."""
+        return self.need_entities and self.gold_only
 
     def note(self, sentence: str) -> None:
         """Tell the user, once, how the input was understood."""
@@ -113,9 +122,10 @@ class Reading:
             return name
         if len(keys) > 1:
             doubt = f"{keys[0]!r} and {keys[1]!r} could both be the {name}"
+            cure = f"Call one of them {name} or, in a table, give {as_flag({name: keys[0]})}."
             if required:
-                raise InputError(f"{place}: {doubt}. Call one of them {name}.")
-            self.warn(f"{self.name}: {doubt}, so neither is used. Call one of them {name}.")
+                raise InputError(f"{place}: {doubt}. {cure}")
+            self.warn(f"{self.name}: {doubt}, so neither is used. {cure}")
             return name
         if name in ("entity", "score", "gold") and keys[0].lower() != name:
             self.note(f"The {name} is read from {keys[0]!r}.")
@@ -173,6 +183,7 @@ class Reading:
         else:
             if not stated and spans.cuts_word(text, start, end):
                 shown = f"{text[max(0, start - 12) : start]}[{string[:60]}]{text[end : end + 12]}"
+                self._cut_places.add((start, end, string))
                 self._cut.add(
                     f"{shown!r} ({place})", lambda: spans.likely_causes(text, start, end, None)
                 )
@@ -261,50 +272,75 @@ class Reading:
             for mention in self.unanswered:
                 mention.entity, mention.unranked = None, list(mention.candidates)
                 mention.candidates = {}
+        if len(self.answered) >= _ENOUGH_ANSWERS and all(m.gold == m.entity for m in self.answered):
+            self.note('Every "answer" is the link, so none is gold. --format kilt says that it is.')
+            for mention in self.answered:
+                mention.gold = None
         if self.direction.better or (self.need_entities and not self.gold_only):
             self.direction.settle(documents)
         notes, warnings = settle_strays(documents, self.name)
         self.notes += self.direction.notes + notes
         self.warnings += self.direction.warnings + warnings
 
+    def _settle_cut_words(self, documents: list[Document]) -> None:
+        """Spans that cut words are bad if the offsets are miscounted, and otherwise meant.
+
+        Wikipedia's own links cut words, as in "[Austria]n", which looks like an inclusive end. Such
+        a mistake would show in most spans, while one in counting characters shows in few.
+        """
+        cut, bad = self._cut, self._bad
+        found = f"{cut.count:,} of {self._spans:,} spans cut a word, such as {cut.first}."
+        is_miscounted = cut.cause() and not any(m in cut.cause() for m in spans.IN_EVERY_SPAN)
+        if cut.count < 2 or not (is_miscounted or 2 * cut.count > self._spans):
+            self.notes += [found] * bool(cut.count)
+        elif not self.skip_bad_spans:
+            raise InputError(
+                f"{self.name}: {found}{cut.cause()} {_COUNTING}. If the spans are meant, give "
+                'each its words as "mention".'
+            )
+        else:
+            bad.count, bad.first = bad.count + cut.count, bad.first or found + cut.cause()
+            for document in documents:
+                document.mentions = [
+                    m
+                    for m in document.mentions
+                    if (m.start, m.end, document.string(m)) not in self._cut_places
+                ]
+
     def finish(self, documents: list[Document]) -> None:
         """Refuse or report what only the whole input shows."""
-        bad, cut = self._bad, self._cut
+        bad = self._bad
         if bad.count and not self.skip_bad_spans:
             in_study = self.max_mentions is None
             raise InputError(
                 f"{self.bad_spans} {_COUNTING}, and mark each span once."
                 + ("" if in_study else " --skip-bad-spans leaves the bad ones out.")
             )
+        self._settle_cut_words(documents)
         if bad.count:
             self.notes.append(f"Bad spans skipped: {bad.count:,} of {self._spans:,}.")
             self.warnings.append(f"The first bad span: {bad.first}{bad.cause()}")
-        if cut.count:
-            usual = cut.count <= _USUAL_CUTS * self._spans
-            advice = " So few may be meant." if usual else f"{cut.cause()} {_COUNTING}."
-            self.warnings.append(
-                f"{cut.count:,} of {self._spans:,} spans cut a word, such as {cut.first}.{advice}"
-            )
         if (unclear := self._unclear_golds).count:
             self.warnings.append(
                 f"{unclear.first} could mean that nobody has checked, or that no entity is right, "
                 f"so it is not used ({unclear.count:,} in all). Leave it empty for the first, and "
                 "write NIL for the second."
             )
-        if (taken := self._best_taken).count and self.states_entities and self.need_entities:
-            self.warnings.append(
-                f"{taken.first}: no entity is stated, though other mentions have one, so the best "
-                f"candidate is taken ({taken.count:,} in all). If the linker abstained, write "
-                '"entity": null.'
+        is_linked = self.need_entities and not self.gold_only
+        if (taken := self._best_taken).count and self.states_entities and is_linked:
+            raise InputError(
+                f"{taken.first}: no entity is stated, though other mentions have one "
+                f'({taken.count:,} in all). If the linker abstained, write "entity": null. If '
+                "the best candidate is the link, state it."
             )
         for key, faults in self._unusable.items():
             self.warnings.append(f"{faults.count:,} values of {key!r} are not used. {faults.first}")
         self.notes += [f"{doubt} ({times:,} in all)." for doubt, times in self._doubts.items()]
         self._settle_links(documents)
         self.notes += settle_verdicts(documents, self.gold_only)
-        self.warnings += doubt_in_joined_ids(documents, self.name)
-        if self.need_entities and not self.gold_only and (keys := _possible_scores(documents)):
-            self.notes.append(f'No score is read. If one is in {keys}, call it "score".')
+        if is_linked and (keys := _possible_scores(documents)):
+            cure = "name it with --columns" if self.own_columns else 'call it "score"'
+            self.notes.append(f"No score is read. If one is in {keys}, {cure}.")
 
     def log(self) -> None:
         """Put the notes and warnings in a job's log."""

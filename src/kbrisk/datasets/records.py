@@ -10,7 +10,7 @@ from os import PathLike
 from typing import Any
 
 from kbrisk.errors import InputError
-from kbrisk.io.text_files import parse_number
+from kbrisk.io.text_files import JSON, parse_number
 
 Records = Iterator[tuple[str, Any]]  # each record's place, for messages, and its value
 
@@ -22,8 +22,6 @@ _KINDS = {
     dict: "an object",
     bool: "true or false",
 }
-# Data frames write a missing value as NaN.
-_DECODER = json.JSONDecoder(parse_constant=lambda word: None if word == "NaN" else float(word))
 _CONTENT = re.compile(r"[^\s\ufeff]")
 _GIVE = "Give one path, a list of dictionaries or a DataFrame."
 _NO_SCORE = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", ".", "\\n"}
@@ -36,7 +34,7 @@ def _values(text: str, name: str, line: int) -> Iterator[tuple[int, Any]]:
         line += text.count("\n", start, content.start())
         start = content.start()
         try:
-            value, end = _DECODER.raw_decode(text, start)
+            value, end = JSON.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
             line += text.rstrip().count("\n", start, getattr(error, "pos", start))
             raise InputError(
@@ -92,12 +90,12 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
-def from_memory(source: Any, name: str, as_record: Callable[[Any], Any]) -> Records:
+def from_memory(source: Any, name: str, as_record: Callable[[Any, int], Any]) -> Records:
     """Copies of the records in a dictionary, a list of them, or a table of pandas, Polars or Arrow.
 
-    `as_record` is applied to each item first.
+    `as_record` is applied to each item first, with its position.
     """
-    source = as_record(source)
+    source = as_record(source, 0)
     if hasattr(source, "to_dicts"):
         source = source.to_dicts()
     elif hasattr(source, "to_pylist"):
@@ -117,7 +115,7 @@ def from_memory(source: Any, name: str, as_record: Callable[[Any], Any]) -> Reco
         if isinstance(record, str | bytes | PathLike):
             raise InputError(f"{place}: {str(record)[:40]!r} is no dictionary. {_GIVE}")
         try:
-            copy = _DECODER.decode(encoder.encode(as_record(record)))
+            copy = JSON.decode(encoder.encode(as_record(record, number - 1)))
         except (TypeError, ValueError, RecursionError) as error:
             raise InputError(f"{place}: not plain data ({error}).") from error
         yield place, copy

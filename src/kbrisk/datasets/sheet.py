@@ -1,4 +1,4 @@
-"""A table with one mention per row: as text, as a workbook, or as records."""
+"""A table with one mention or candidate per row: as text, as a workbook, or as records."""
 
 import datetime
 import re
@@ -7,10 +7,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
+from functools import partial
+from itertools import chain, groupby, islice
 from pathlib import Path
+from types import ModuleType
 from typing import Any
-from unicodedata import normalize
 
 from kbrisk.datasets.candidates import (
     PARALLEL_SCORES,
@@ -21,18 +22,21 @@ from kbrisk.datasets.candidates import (
     set_golds,
 )
 from kbrisk.datasets.id_lists import as_list, from_cell
+from kbrisk.datasets.originals import WrittenRow
 from kbrisk.datasets.reading import Reading
 from kbrisk.datasets.records import Records, checked
+from kbrisk.datasets.sheet_columns import Layout, NoSheet, layout_of, merit
 from kbrisk.datasets.sheet_rows import (
+    CandidateRows,
     Row,
     is_totals,
-    one_per_mention,
     restore_offsets,
     restore_whole_ids,
 )
 from kbrisk.datasets.snippets import at_offsets
 from kbrisk.datasets.synonyms import NAMES, meaning
-from kbrisk.documents import BETTER_SCORES, Document, Mention, Snippet, from_snippets
+from kbrisk.datasets.terms import numbered, term_id, tidied
+from kbrisk.documents import BETTER_SCORES, HIGHER, Document, Mention, Snippet, from_snippets
 from kbrisk.errors import InputError
 from kbrisk.io.csv_output import from_text
 from kbrisk.io.text_files import Rows, Table, decode_lines, named_rows, opened, split_table
@@ -40,24 +44,14 @@ from kbrisk.io.workbooks import workbook_table
 from kbrisk.kb.spellings import is_destroyed
 
 NAME = "a sheet"
-SHAPE = '"doc", "left", "mention", "right", "entity"; or "doc", "text", "start", "end", "entity"'
+SHAPE = '"mention", "entity"; with "doc", "left", "right", or "doc", "text", "start", "end"'
 HOLDS_LINKS = True
 UNNAMED = re.compile(r"unnamed column \d+")  # what a column without a heading is called here
 
-_SNIPPET = ("doc", "left", "mention", "right")
-_WHOLE = ("doc", "text", "start", "end")
-_SPAN = ("doc", "start", "end")
-_LABELS = {"gold", "verdict"}
-_READ = {*_SNIPPET, *_WHOLE, "entity", "score", "gold", "candidates", BETTER_SCORES}
+_READ = set(NAMES) - {"entity_name", "rank", "verdict", "drawn"}  # those stay in `Mention.extra`
+_CLEAR_HEADER = 4  # columns of ours
+_SHOWN = 50  # rows, by which a refusal suggests columns
 _MAX_PADDED = 200_000_000  # characters in all the texts that are rebuilt around offsets
-
-
-class NoSheet(InputError):
-    """A text in which no line looks like a sheet's header."""
-
-
-def _merit(header: Iterable[str]) -> int:
-    return len({meaning(cell) for cell in header} - {None})
 
 
 def recognises(record: dict[str, Any]) -> bool:
@@ -101,18 +95,18 @@ def _own_cells(row: Row) -> dict[str, Any]:
     return cells
 
 
-def _link_fields(row: Row, string: str, keys: dict[str, str], reading: Reading) -> dict[str, Any]:
+def _link_fields(row: Row, string: str, layout: Layout, reading: Reading) -> dict[str, Any]:
     link = Mention(0, 0, extra=_own_cells(row))
     if row.cells.get("candidates"):
         _add_candidates(row, link, string, reading)
     if (listed := as_list(row.cells.get("entity"))) is None:
-        score = row.score(keys["score"], reading)
+        score = row.score(layout.score, reading)
         reading.set_link(link, _id(row, "entity", reading), score, string)
     else:
         scores = as_list(row.cells.get("score"))
         link_to_first(listed, scores, link, string, row.place, reading)
         if scores is None:
-            reading.set_link(link, link.entity, row.score(keys["score"], reading), string)
+            reading.set_link(link, link.entity, row.score(layout.score, reading), string)
     if (golds := as_list(row.cells.get("gold"))) is None:
         link.gold = reading.gold(_id(row, "gold", reading), string, row.place)
     else:
@@ -126,7 +120,7 @@ def _link_fields(row: Row, string: str, keys: dict[str, str], reading: Reading) 
     } | ({"other_golds": link.other_golds} if link.other_golds else {})
 
 
-def _from_whole_text(id: str, rows: list[Row], keys: dict[str, str], reading: Reading) -> Document:
+def _from_whole_text(id: str, rows: list[Row], layout: Layout, reading: Reading) -> Document:
     document = Document(id, rows[0].text("text"), [])
     for row in rows:
         if row.text("text") not in ("", document.text):
@@ -136,23 +130,23 @@ def _from_whole_text(id: str, rows: list[Row], keys: dict[str, str], reading: Re
             )
         start, end = row.span()
         if reading.accepts_span(document.text, start, end, row.place, row.text("mention")):
-            fields = _link_fields(row, document.text[start:end], keys, reading)
+            fields = _link_fields(row, document.text[start:end], layout, reading)
             document.mentions.append(Mention(start, end, **fields))
     return document
 
 
-def _from_spans(id: str, rows: list[Row], keys: dict[str, str], reading: Reading) -> Document:
+def _from_spans(id: str, rows: list[Row], layout: Layout, reading: Reading) -> Document:
     """A document without a text, whose labels are for another file's mentions."""
     return Document(
-        id, "", [Mention(*r.span(), **_link_fields(r, "", keys, reading)) for r in rows]
+        id, "", [Mention(*r.span(), **_link_fields(r, "", layout, reading)) for r in rows]
     )
 
 
-def _snippet(row: Row, keys: dict[str, str], reading: Reading) -> Snippet:
+def _snippet(row: Row, layout: Layout, reading: Reading) -> Snippet:
     string = row.text("mention")
     if not string.strip():
         raise InputError(f"{row.place}: mention is empty. Fill it in on every row.")
-    fields = _link_fields(row, string, keys, reading)
+    fields = _link_fields(row, string, layout, reading)
     if "start" in row.cells and "end" in row.cells:
         with suppress(InputError):  # the columns may be about something else
             fields["extra"]["start"], fields["extra"]["end"] = row.span()
@@ -160,18 +154,23 @@ def _snippet(row: Row, keys: dict[str, str], reading: Reading) -> Snippet:
 
 
 def _tidied(snippets: list[Snippet]) -> list[Snippet]:
-    def tidy(cell: str) -> str:
-        return normalize("NFC", cell).strip()
+    return [(tidied(a), tidied(b), tidied(c), fields) for a, b, c, fields in snippets]
 
-    return [(tidy(a), tidy(b), tidy(c), fields) for a, b, c, fields in snippets]
+
+def _from_terms(id: str, rows: list[Row], layout: Layout, reading: Reading) -> Document:
+    snippets = _tidied([_snippet(row, layout, reading) for row in rows])
+    (_, term, right, fields), *more = snippets
+    if more or right:
+        return from_snippets(id, snippets)
+    return Document(id, term, [Mention(0, len(term), **fields)])
 
 
 def _from_snippets(
-    rows: dict[str, list[Row]], keys: dict[str, str], reading: Reading
+    rows: dict[str, list[Row]], layout: Layout, reading: Reading
 ) -> Iterator[Document]:
     unplaced, room = [], _MAX_PADDED
     for id, group in rows.items():
-        snippets = [_snippet(row, keys, reading) for row in group]
+        snippets = [_snippet(row, layout, reading) for row in group]
         document = None
         if any("start" in row.cells and "end" in row.cells for row in group):
             extras = [fields["extra"] for *_, fields in snippets]
@@ -191,131 +190,169 @@ def _from_snippets(
         )
 
 
-def _required(present: set[str | None], reading: Reading) -> list[str]:
-    """The columns of the layout that a header comes closest to."""
-    is_linked = reading.need_entities and not reading.gold_only
-    layout: tuple[str, ...] = _SNIPPET
-    if {"start", "end"} <= present and not set(_SNIPPET[1:]) <= present:
-        if "text" in present:
-            layout = _WHOLE
-        elif reading.need_entities and reading.gold_only:  # a study's linkers need the context
-            layout = _SNIPPET
-        elif not present & {"left", "right"}:
-            only_labels = not is_linked and "mention" not in present and present & _LABELS
-            layout = _SPAN if only_labels else (*_SPAN, "mention")
-    return [*layout, *["entity"] * is_linked]
-
-
-def _columns(header: list[str], place: str, reading: Reading) -> tuple[dict[str, str], list[str]]:
-    """The user's column for each of our names, and the names that every row needs."""
-    required = _required({meaning(column) for column in header}, reading)
-    for name in NAMES:
-        if sum(column.lower() == name for column in header) > 1:
-            raise InputError(f"{place}: two columns are named {name}. Rename one.")
-    return {name: reading.key(header, name, place, name in required) for name in NAMES}, required
-
-
-def _documents(
-    rows: Iterable[Row], keys: dict[str, str], required: list[str], reading: Reading
-) -> Iterator[Document]:
+def _grouped(rows: list[Row], layout: Layout, reading: Reading) -> dict[str, list[Row]]:
+    """The rows by their document or, without one, by their term."""
     by_id: dict[str, list[Row]] = {}
-    for count, row in enumerate(rows, 1):
-        reading.require_few(count)
-        if not (id := normalize("NFC", row.text("doc")).strip()):
+    for row in rows:
+        if layout.has_terms and not any(row.text(c).strip() for c in ("mention", "entity", "gold")):
+            reading.repairs["Rows without a mention and an entity, which are left out"] += 1
+            continue
+        id = tidied(row.text("doc")) if reading.has_ids else term_id(row.text("mention"))
+        if not id:
             raise InputError(f"{row.place}: doc is empty. Fill it in on every row.")
         by_id.setdefault(id, []).append(row)
-    every = list(chain.from_iterable(by_id.values()))
-    for column in ("entity", "gold"):
-        restore_whole_ids(every, column, reading)
-    for column in ("start", "end"):
-        restore_offsets(every, column)
-    reading.direction.state(row.cells.get(BETTER_SCORES) for row in every)
-    one_per_mention(by_id, keys["score"], reading)
-    if "text" in required:
-        found = [_from_whole_text(id, group, keys, reading) for id, group in by_id.items()]
-    elif "mention" not in required:
-        found = [_from_spans(id, group, keys, reading) for id, group in by_id.items()]
-    else:
-        found = list(_from_snippets(by_id, keys, reading))
-        if "left" not in required and reading.need_entities:
-            reading.warn(
-                f"{reading.name}: has no text around its mentions, so none is used or shown. Add "
-                "the columns left and right, or the whole document as text."
-            )
-    for document in found:
-        if type(id := by_id[document.id][0].cells["doc"]) is int:
-            document.extra["id"] = id
-        for mention in document.mentions:
-            document.names |= names_of(mention)
-            # In a ranking of ours, `name` is the entity's. Elsewhere it could be anything's.
-            if mention.entity and "risk" in mention.extra and "name" in mention.extra:
-                document.names.setdefault(mention.entity, str(mention.extra["name"]))
-    return reading.distinct((by_id[document.id][0].place, document) for document in found)
+    return by_id
+
+
+def _built(by_id: dict[str, list[Row]], layout: Layout, reading: Reading) -> Iterator[Document]:
+    if layout.has_terms or "text" in layout.required or "mention" not in layout.required:
+        build = _from_whole_text if "text" in layout.required else _from_spans
+        build = _from_terms if layout.has_terms else build
+        return (build(id, rows, layout, reading) for id, rows in by_id.items())
+    if "left" not in layout.required and reading.need_entities:
+        reading.warn(
+            f"{reading.name}: has no text around its mentions, so none is used or shown. Add "
+            "the columns left and right, or the whole document as text."
+        )
+    return _from_snippets(by_id, layout, reading)
+
+
+def _pieces(rows: Iterable[Row], layout: Layout, reading: Reading) -> Iterator[list[Row]]:
+    """All the rows at once, or about `rows_at_once` of them without cutting a document."""
+    piece: list[Row] = []
+    column, count = "doc" if "doc" in layout.keys else "mention", 0
+    for _, adjacent in groupby(rows, lambda row: row.cells.get(column)):
+        for row in adjacent:
+            piece.append(row)
+            reading.require_few(count := count + 1)
+        if reading.rows_at_once and len(piece) >= reading.rows_at_once:
+            yield piece
+            piece = []
+    yield piece
+
+
+def _placed_documents(
+    rows: Iterable[Row], layout: Layout, reading: Reading
+) -> Iterator[tuple[str, Document]]:
+    candidates = CandidateRows(layout.score, layout.has_terms, bool(layout.dialect))
+    repeats: Counter[str] = Counter()
+    for piece in _pieces(rows, layout, reading):
+        if layout.dialect:
+            piece = layout.dialect.links_in(piece, reading)
+        by_id = _grouped(piece, layout, reading)
+        for column in ("entity", "gold"):
+            restore_whole_ids(piece, column, reading)
+        for column in ("start", "end"):
+            restore_offsets(piece, column)
+        reading.direction.state(row.cells.get(BETTER_SCORES) for row in piece)
+        candidates.merge(by_id, reading)
+        if not reading.has_ids:
+            by_id = {numbered(id, repeats): [row] for id, own in by_id.items() for row in own}
+        for document in _built(by_id, layout, reading):
+            first = by_id[document.id][0]
+            if type(first.cells.get("doc")) is int:
+                document.extra["id"] = first.cells["doc"]
+            for mention in document.mentions:
+                document.names |= names_of(mention)
+                # In a ranking of ours, `name` is the entity's. Elsewhere it could be anything's.
+                if mention.entity and "risk" in mention.extra and "name" in mention.extra:
+                    document.names.setdefault(mention.entity, str(mention.extra["name"]))
+            yield first.place, document
+
+
+def _documents(rows: Iterable[Row], layout: Layout, reading: Reading) -> Iterator[Document]:
+    reading.dialects = [layout.dialect] if layout.dialect else []
+    reading.has_ids = "doc" in layout.keys or hasattr(layout.dialect, "GIVES_IDS")
+    reading.own_columns = [
+        name
+        for name in layout.names
+        if (name not in layout.keys or name == "rank") and not UNNAMED.fullmatch(name)
+    ]
+    if layout.dialect:
+        reading.direction.state([HIGHER])
+    elif layout.has_terms and not (reading.holds_verdicts or reading.gold_only):
+        reading.note("The mentions are read as terms, without a text around them.")
+    if reading.originals:
+        reading.originals.columns = layout.keys
+    return reading.distinct(_placed_documents(rows, layout, reading))
 
 
 def _from_table(table: Table, reading: Reading) -> Iterator[Document]:
-    if table.header and _merit(table.header) < 2 and not reading.format_given:
+    if not table.header:
+        return iter([])
+    if len(table.header) < 2 and (reading.need_entities or not merit(table.header, reading)):
         raise NoSheet(f"{reading.name}: no line near the top is the header of a sheet.")
-    keys, required = _columns(table.header, f"{reading.name}, line {table.line}", reading)
-    ours = {key: name for name, key in keys.items()}
     header = [column or f"unnamed column {n}" for n, column in enumerate(table.header, 1)]
-    names = [ours.get(column, column) for column in header]
-    if reading.originals:
-        reading.originals.delimiter = table.delimiter
+
+    def peek() -> list[Any]:
+        with suppress(InputError):  # it may be no table at all
+            return [cells for _, cells in islice(table.rows, _SHOWN)]
+        return []
+
+    layout = layout_of(header, peek, f"{reading.name}, line {table.line}", reading)
+    names, originals = layout.names, reading.originals
+    if originals:
+        originals.delimiter, originals.rows = table.delimiter, [WrittenRow(table.line, header)]
+
+    def kept(line: int, cells: Iterable[Any]) -> dict[str, Any] | None:
+        if originals:
+            originals.records.append(dict(zip(header, cells, strict=False)))
+            originals.by_line[line] = originals.records[-1]
+        return originals.records[-1] if originals else None
 
     def without_totals() -> Rows:
-        words = next(name for name in ("mention", "text", "start") if name in required)
-        needed = names.index("doc"), names.index(words)
+        words = next(name for name in ("mention", "text", "start") if name in layout.required)
+        needed = names.index("doc" if "doc" in names else words), names.index(words)
         for line, cells in table.rows:
-            if not is_totals(cells, *needed):
+            if originals:
+                originals.rows.append(WrittenRow(line, cells))
+            if is_totals(cells, *needed):
+                reading.note(f"Line {line} holds totals, and is no mention.")
+                kept(line, cells)
+            else:
                 yield line, cells
-                continue
-            reading.note(f"Line {line} holds totals, and is no mention.")
-            if reading.originals:
-                reading.originals.records.append(dict(zip(header, cells, strict=False)))
 
-    def rows() -> Iterator[Row]:
-        for line, cells in named_rows(
-            replace(table, rows=without_totals()), names, required, reading.name
-        ):
-            written = None
-            if reading.originals:
-                written = dict(zip(header, cells.values(), strict=True))
-                reading.originals.records.append(written)
-            yield Row(f"{reading.name}, line {line}", cells, written)
-
-    return _documents(rows(), keys, required, reading)
+    found = named_rows(replace(table, rows=without_totals()), names, layout.required, reading.name)
+    rows = (Row(f"{reading.name}, line {n}", cells, kept(n, cells.values())) for n, cells in found)
+    return _documents(rows, layout, reading)
 
 
 def from_lines(lines: Iterable[str], reading: Reading) -> Iterator[Document]:
-    """The documents of a CSV or TSV file: one per value of `doc`."""
-    return _from_table(split_table(lines, reading.name, _merit), reading)
+    """The documents of a CSV or TSV file."""
+    return _from_table(split_table(lines, reading.name, partial(merit, reading=reading)), reading)
 
 
 def from_workbook(stream: Any, reading: Reading, max_bytes: int) -> Iterator[Document]:
     """The documents of an .xlsx file."""
-    table = workbook_table(stream, reading.name, _merit, len(_SNIPPET), max_bytes)
+    of_header = partial(merit, reading=reading)
+    table = workbook_table(stream, reading.name, of_header, _CLEAR_HEADER, max_bytes)
     return _from_table(table, reading)
 
 
-def from_records(records: Records, reading: Reading) -> Iterator[Document]:
-    """The documents of rows that are JSON objects, or those of a data frame."""
-    listed = [(place, checked(record, "row", (dict,), place)) for place, record in records]
-    header = list(dict.fromkeys(chain.from_iterable(record for _, record in listed)))
-    keys, required = _columns(header, reading.name, reading)
-    if missing := [name for name in required if keys[name] not in header]:
-        raise InputError(f"{reading.name}: no column {', '.join(missing)}. Rows need {SHAPE}.")
-    ours = {key: name for name, key in keys.items()}
+def from_records(records: Records, reading: Reading, is_even: bool = False) -> Iterator[Document]:
+    """The documents of rows that are objects. If `is_even`, the first has all of the columns."""
+    found = ((place, checked(record, "row", (dict,), place)) for place, record in records)
+    head = list(islice(found, _SHOWN if is_even else None))
+    header = list(dict.fromkeys(chain.from_iterable(record for _, record in head)))
+
+    def peek() -> list[Any]:
+        return [list(map(record.get, header)) for _, record in head[:_SHOWN]]
+
+    layout = layout_of(header, peek, reading.name, reading)
+    names = dict(zip(header, layout.names, strict=True))
     rows = (
-        Row(place, {ours.get(key, key): cell for key, cell in row.items()}, reading.kept(row))
-        for place, row in listed
+        Row(place, {names[key]: cell for key, cell in row.items()}, reading.kept(row))
+        for place, row in chain(head, found)
     )
-    return _documents(rows, keys, required, reading)
+    return _documents(rows, layout, reading)
 
 
-def read(path: Path, repairs: Counter[str]) -> Iterator[Document]:
+def read(
+    path: Path, repairs: Counter[str], dialect: ModuleType | None = None
+) -> Iterator[Document]:
     """The documents of a CSV, TSV or .xlsx file."""
     reading = Reading(str(path), gold_only=True, repairs=repairs)
+    reading.dialects = [dialect] if dialect else []
     with opened(path, str(path), sys.maxsize - 1) as stream:
         if path.suffix.lower() == ".xlsx":
             documents = list(from_workbook(stream, reading, sys.maxsize))

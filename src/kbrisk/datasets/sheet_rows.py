@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -20,7 +21,6 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}([,.'’\s])\d{3}(\1\d{3})*")
 _SHORT = re.compile(r"-?\d{1,3}|\D*")
 _ZERO_DECIMALS = re.compile(r"(.+)[.,]0+")
 _PLACE = ("left", "mention", "right", "start", "end")
-_RANKS = ("rank", "candidate_rank")
 
 
 @dataclass(slots=True)
@@ -127,21 +127,37 @@ def _are_rivals(rows: list[Row]) -> bool:
     return len(entities - {""}) > 1 and (len(scores) > 1 or scores == {""})
 
 
+def _are_rival_terms(rows: list[Row]) -> bool:
+    """A term that was linked many times has some entities more often than others."""
+    times = Counter(str(row.cells.get("entity") or "") for row in rows)
+    if any(row.cells.get("rank") not in (None, "") for row in rows):
+        return len(times) > 1 and len({str(row.cells.get("rank")) for row in rows}) > 1
+    has_scores = any(row.cells.get("score") not in (None, "") for row in rows)
+    return has_scores and len(times.keys() - {""}) > 1 and len(set(times.values())) == 1
+
+
 def _ranks(rows: list[Row]) -> list[int] | None:
-    for column in rows[0].cells:
-        if column.lower() in _RANKS:
-            return [get(row.cells, column, (int,), row.place) for row in rows]
-    return None
+    if "rank" not in rows[0].cells:
+        return None
+    return [get(row.cells, "rank", (int,), row.place) for row in rows]
+
+
+def _best_first(
+    rows: list[Row], score_column: str, better: str | None, reading: Reading
+) -> list[Row]:
+    if ranks := _ranks(rows):
+        return [rows[n] for n in sorted(range(len(rows)), key=ranks.__getitem__)]
+    scores = [row.score(score_column, reading) for row in rows]
+    if scored := [score for score in scores if score is not None]:
+        best = scores.index(min(scored) if better == LOWER else max(scored))
+        return [rows[best], *rows[:best], *rows[best + 1 :]]
+    return rows
 
 
 def _merged(rows: list[Row], score_column: str, better: str | None, reading: Reading) -> Row:
     """The row of a mention's best candidate, which lists them all."""
-    if ranks := _ranks(rows):
-        rows = [rows[n] for n in sorted(range(len(rows)), key=ranks.__getitem__)]
-    scores = [row.score(score_column, reading) for row in rows]
-    best = rows[0]
-    if better and (scored := [score for score in scores if score is not None]):
-        best = rows[scores.index(min(scored) if better == LOWER else max(scored))]
+    ordered = _best_first(rows, score_column, better, reading)
+    best = ordered[0]
     for column in ("gold", "verdict"):
         filled = [row for row in rows if row.cells.get(column) not in (None, "")]
         if filled and best not in filled:
@@ -149,47 +165,72 @@ def _merged(rows: list[Row], score_column: str, better: str | None, reading: Rea
                 f"{filled[0].place}: has a {column}, but the row of that mention's best candidate "
                 f"({best.place}) has none. Put the mention's {column} there."
             )
-    listed = [[row.text("entity"), score] for row, score in zip(rows, scores, strict=True)]
+    if reading.originals:
+        reading.originals.candidate_rows[id(best.written)] = [r.written or {} for r in ordered]
+    if len({row.text("entity") for row in rows}) == 1:
+        return best
+    listed = [
+        {"entity": row.text("entity"), "score": row.score(score_column, reading)}
+        | ({"name": name} if (name := row.text("entity_name")) else {})
+        for row in (ordered if "rank" in best.cells else rows)
+    ]
     text = {"text": rows[0].cells["text"]} if not best.cells.get("text", True) else {}
     return Row(best.place, best.cells | text | {"candidates": listed}, best.written)
 
 
-def one_per_mention(by_id: dict[str, list[Row]], score_column: str, reading: Reading) -> None:
-    """If the sheet has a row for each candidate, make one row of each mention's."""
-    first = next(iter(by_id.values()), [Row("", {}, None)])[0]
-    columns = [column for column in _PLACE if column in first.cells]
-    repeating = {
-        id: places
-        for id, rows in by_id.items()
-        if len(rows) > 1 and len(places := _by_place(rows, columns)) < len(rows)
-    }
-    rivals = [rows for places in repeating.values() for rows in places if _are_rivals(rows)]
-    if not rivals:
-        return
-    # A few such rows may as well be a repeated sentence, or a span that is marked twice.
-    is_usual = 2 * sum(map(len, rivals)) >= sum(map(len, by_id.values()))
-    if not is_usual and not ("start" in columns and "score" in first.cells):
-        if "start" not in columns:
+@dataclass
+class CandidateRows:
+    """Finds out whether a table has a row for each candidate, and makes one row of a mention's."""
+
+    score_column: str
+    has_terms: bool
+    is_certain: bool  # that rows at one place are one mention, even if they repeat each other
+    _is_found: bool = False  # in an earlier piece of the table
+
+    def _are_one(self, rows: list[Row]) -> bool:
+        are_rivals = _are_rival_terms if self.has_terms else _are_rivals
+        return len(rows) > 1 and (self.is_certain or are_rivals(rows))
+
+    def _is_shown(self, rivals: list[list[Row]], rows: int, reading: Reading) -> bool:
+        """A few such rows may as well be a repeated sentence, or a span that is marked twice."""
+        cells = rivals[0][0].cells
+        is_told = "rank" in cells if self.has_terms else "start" in cells and "score" in cells
+        if self.is_certain or self._is_found or is_told or 2 * sum(map(len, rivals)) >= rows:
+            return True
+        if "start" not in cells:
+            cure = "a rank column" if self.has_terms else "start and end"
             reading.warn(
                 f"{rivals[0][1].place}: is read as another link for the words of "
-                f"{rivals[0][0].place}. If such rows are one mention's candidates, add start and "
-                "end, or list them under candidates."
+                f"{rivals[0][0].place}. If such rows are one mention's candidates, add {cure}, "
+                "or list them under candidates."
             )
-        return
-    better = None
-    if not _ranks(rivals[0]):
-        lists = ([row.score(score_column, reading) for row in rows] for rows in rivals)
-        better = reading.direction.of_lists([s for s in own if s is not None] for own in lists)
-    for id, places in repeating.items():
-        by_id[id] = [
-            row
-            for rows in places
-            for row in (
-                [_merged(rows, score_column, better, reading)] if _are_rivals(rows) else rows
-            )
-        ]
-    reading.originals = None  # no row could say that a link is none of its mention's candidates
-    reading.note(
-        f"Rows at one place are read as one mention's candidates, and the best as its link "
-        f"({sum(map(len, rivals)):,} rows for {len(rivals):,} of the mentions)."
-    )
+        return False
+
+    def merge(self, by_id: dict[str, list[Row]], reading: Reading) -> None:
+        """Leave one row for each mention of each document."""
+        first = next(iter(by_id.values()), [Row("", {}, None)])[0]
+        columns = [column for column in _PLACE if column in first.cells]
+        repeating = {
+            id: places
+            for id, rows in by_id.items()
+            if len(rows) > 1 and len(places := _by_place(rows, columns)) < len(rows)
+        }
+        rivals = [rows for places in repeating.values() for rows in places if self._are_one(rows)]
+        if not rivals or not self._is_shown(rivals, sum(map(len, by_id.values())), reading):
+            return
+        self._is_found, better, score = True, None, self.score_column
+        if not _ranks(rivals[0]):
+            lists = ([row.score(score, reading) for row in rows] for rows in rivals)
+            better = reading.direction.of_lists([s for s in own if s is not None] for own in lists)
+        for id, places in repeating.items():
+            by_id[id] = [
+                row
+                for rows in places
+                for row in (
+                    [_merged(rows, score, better, reading)] if self._are_one(rows) else rows
+                )
+            ]
+        reading.note(
+            f"Rows at one place are read as one mention's candidates, and the best as its link "
+            f"({sum(map(len, rivals)):,} rows for {len(rivals):,} of the mentions)."
+        )

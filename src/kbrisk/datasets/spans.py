@@ -9,6 +9,11 @@ from unicodedata import normalize
 _UNSPACED = re.compile(
     "[\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7ff\uf900-\ufaff\U00020000-\U0003ffff]"
 )
+_INCLUSIVE, _FROM_1, _LENGTH = IN_EVERY_SPAN = (
+    "the end is inclusive",
+    "the offsets count from 1",
+    "the end is a length",
+)
 _TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")
 
 
@@ -29,7 +34,7 @@ def from_utf16(text: str) -> Callable[[int], int]:
 
 def _other_readings(text: str, start: int, end: int) -> Iterator[tuple[str, str, int, int]]:
     """Each usual mistake, with the text and the span that would then be meant."""
-    yield "the end is inclusive", text, start, end + 1
+    yield _INCLUSIVE, text, start, end + 1
     code_points = from_utf16(text)
     yield "the offsets count UTF-16 units", text, code_points(start), code_points(end)
     first, last = (len(text.encode()[:edge].decode(errors="ignore")) for edge in (start, end))
@@ -44,9 +49,9 @@ def _other_readings(text: str, start: int, end: int) -> Iterator[tuple[str, str,
             start,
             end,
         )
-    yield "the offsets count from 1", text, start - 1, end - 1
-    yield "the offsets count from 1", text, start - 1, end
-    yield "the end is a length", text, start, start + end
+    yield _FROM_1, text, start - 1, end - 1
+    yield _FROM_1, text, start - 1, end
+    yield _LENGTH, text, start, start + end
 
 
 def likely_causes(text: str, start: int, end: int, stated: str | None) -> list[str]:

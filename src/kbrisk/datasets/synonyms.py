@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
+from kbrisk.io.columns import letters
+
 # Words such as id, label and title are left out, since they could mean several things.
 _SYNONYMS = {
     "doc": "docid document documentid docname documentname articleid",
@@ -22,6 +24,7 @@ _SYNONYMS = {
     "correct correctentity iscorrect",
     "candidates": "",
     "entity_name": "",
+    "rank": "candidaterank",
     "verdict": "",
     "drawn": "",
     "better_scores": "",
@@ -32,24 +35,18 @@ _DISTANCE = re.compile(
     r"|l2|levenshtein|nll|neglogprob|perplexity"
 )
 NAMES = tuple(_SYNONYMS)
-
-
-def _letters(written: str) -> str:
-    return re.sub(r"[\W_]", "", written.lower())
-
-
-_MEANINGS = {word: name for name in NAMES for word in [_letters(name), *_SYNONYMS[name].split()]}
+_MEANINGS = {word: name for name in NAMES for word in [letters(name), *_SYNONYMS[name].split()]}
 
 
 @lru_cache(maxsize=1024)
 def meaning(written: str) -> str | None:
     """Our name for a column or key, whatever its case, spaces and underscores."""
-    return "score" if is_distance(written) else _MEANINGS.get(_letters(written))
+    return "score" if is_distance(written) else _MEANINGS.get(letters(written))
 
 
 def is_distance(written: str) -> bool:
     """Whether a column or key is named as a score of which the low ones are good."""
-    return bool(_DISTANCE.fullmatch(_letters(written)))
+    return bool(_DISTANCE.fullmatch(letters(written)))
 
 
 @lru_cache(maxsize=256)
@@ -59,7 +56,7 @@ def _options(written: tuple[str, ...]) -> dict[str, list[str]]:
         if name := meaning(key):
             options.setdefault(name, []).append(key)
     return {
-        name: [key for key in keys if _letters(key) == _letters(name)]
+        name: [key for key in keys if letters(key) == letters(name)]
         or [key for key in keys if not is_distance(key)]
         or keys
         for name, keys in options.items()

@@ -3,6 +3,8 @@
 import re
 import shlex
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
 
 from kbrisk.errors import InputError
 
@@ -12,6 +14,7 @@ _NEXT_PAIR = re.compile(r",(?=[^,=]*=)")  # a column's own name may hold a comma
 _LISTED = 40  # columns in a message
 
 
+@lru_cache(maxsize=1024)
 def letters(column: str) -> str:
     """A column's name without its case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", column.lower()) or column
@@ -45,6 +48,12 @@ def find_columns(header: Iterable[str], named: Mapping[str, str]) -> dict[str, s
         if column in header or len(alike) == 1:
             found[name] = column if column in header else alike[0]
     return found
+
+
+def cell_under(row: Mapping[str, Any], column: str) -> str:
+    """A row's cell as text, however its header spells the column. Empty if there is none."""
+    key = column if column in row else find_columns(row, {column: column}).get(column, column)
+    return str(row.get(key) or "").strip()
 
 
 def as_flag(named: Mapping[str, str]) -> str:

@@ -1,6 +1,7 @@
 """Tidy CSV tables, which a spreadsheet opens without running any text as a formula."""
 
 import csv
+import json
 import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from kbrisk.io import parquet
 from kbrisk.io.output import writing
 from kbrisk.io.text_files import plain_suffix
 
@@ -17,6 +19,7 @@ _FORMULA = re.compile(r"[\s'\x00-\x1f\u200b-\u200f\ufeff]*[=+\-@\t\r\uff1d\uff0b
 # Where the list separator is a semicolon, a spreadsheet starts a new cell after each one.
 _AFTER_SEMICOLON = re.compile(r""";(?=['"]*[=+\-@])""")
 _ESCAPED_AFTER_SEMICOLON = re.compile(r""";'(?=['"]*[=+\-@])""")
+_NEGATIVE = re.compile(r"-\d+([.,]\d+)?([eE][+-]?\d+)?")  # a number, and no formula
 _FLOATS = (float, np.floating)
 
 
@@ -32,10 +35,15 @@ def from_text(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
+def as_cell(value: Any) -> Any:
+    """A list or an object as JSON, and any other value as it is."""
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
+
+
 def _cells(values: Iterable[Any], exact: bool = False) -> Iterator[Any]:
     for value in values:
         if isinstance(value, str):
-            yield as_text(value)
+            yield value if exact and _NEGATIVE.fullmatch(value) else as_text(value)
         elif isinstance(value, _FLOATS):
             yield "" if math.isnan(value) else float(value) if exact else f"{value + 0:.6g}"
         else:
@@ -50,8 +58,11 @@ def write_columns(
 ) -> None:
     """Write a table, with an empty cell for NaN or None. A .tsv file has tabs.
 
-    Floats have six digits, except in the columns named by `exact`, which read back unchanged.
+    Floats have six digits, except in the columns named by `exact`, which read back unchanged. A
+    .parquet file gets all values as they are.
     """
+    if parquet.is_parquet(Path(path)):
+        return parquet.write_columns(columns, Path(path))
     cells = (_cells(values, name in exact) for name, values in columns.items())
     with writing(path, encoding) as file:
         writer = csv.writer(file, delimiter="\t" if plain_suffix(Path(path)) == ".tsv" else ",")

@@ -14,10 +14,10 @@ from kbrisk.errors import InputError
 from kbrisk.io.store import replacing
 
 # No program would open plain text under these names.
-_UNWRITTEN_SUFFIXES = (".bz2", ".xz", ".zst", ".zip", ".xlsx", ".xls", ".ods", ".parquet")
+_UNWRITTEN_SUFFIXES = (".bz2", ".xz", ".zst", ".zip", ".xlsx", ".xls", ".ods")
 
 
-def require_text_name(path: Path) -> None:
+def require_written_kind(path: Path) -> None:
     """Refuse an output whose name promises a kind of file that is not written."""
     if path.suffix.lower() in _UNWRITTEN_SUFFIXES:
         raise InputError(
@@ -48,26 +48,34 @@ def _open_bytes(path: Path, stack: ExitStack) -> Any:
 
 
 @contextmanager
-def writing(path: str | Path, encoding: str = "utf-8") -> Iterator[TextIO]:
-    """A text stream to a file, a pipe or "-" (standard output), gzipped if the name ends in .gz.
+def writing_bytes(path: Path) -> Iterator[Any]:
+    """A stream to a file, a pipe or "-" (standard output), gzipped if the name ends in .gz.
 
     A plain file is replaced only if the block succeeds, and keeps its mode. A symbolic link is
-    written through. Line ends are written as given. An OSError names the path.
+    written through. An OSError names the path.
     """
-    path = Path(path)
-    require_text_name(path)
+    require_written_kind(path)
     try:
         with ExitStack() as stack:
             stream = _open_bytes(path, stack)
             if path.suffix.lower() == ".gz":  # without a name or a time, so that bytes repeat
                 stream = stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
-            if encoding == "utf-8-sig":  # the codec would leave the mark out of a pipe
-                stream.write("".encode(encoding))
-                encoding = "utf-8"
-            text = io.TextIOWrapper(stream, encoding, errors="backslashreplace", newline="")
-            stack.callback(text.detach)  # which flushes, and leaves standard output open
-            yield text
+            yield stream
     except OSError as error:
         if error.errno and (error.filename is None or str(error.filename).endswith(".part")):
             error.filename = str(path)
         raise
+
+
+@contextmanager
+def writing(path: str | Path, encoding: str = "utf-8") -> Iterator[TextIO]:
+    """Like `writing_bytes`, for text. Line ends are written as given."""
+    if Path(path).suffix.lower() == ".parquet":
+        raise InputError(f"{path}: this output is not written as Parquet. Name a text file.")
+    with writing_bytes(Path(path)) as stream, ExitStack() as stack:
+        if encoding == "utf-8-sig":  # the codec would leave the mark out of a pipe
+            stream.write("".encode(encoding))
+            encoding = "utf-8"
+        text = io.TextIOWrapper(stream, encoding, errors="backslashreplace", newline="")
+        stack.callback(text.detach)  # which flushes, and leaves standard output open
+        yield text

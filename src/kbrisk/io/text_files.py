@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import json
 import math
 import re
 import sys
@@ -17,12 +18,16 @@ from typing import Any
 from kbrisk.errors import InputError
 
 MAX_LINE = 50_000_000  # characters
-HEADER_WITHIN = 30  # lines
+HEADER_WITHIN = 30  # lines, not counting comments
+_MAX_COMMENTS = 20_000  # lines
 _GZIP_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([,.'’\s])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 csv.field_size_limit(MAX_LINE)
+# Data frames write a missing value as NaN.
+JSON = json.JSONDecoder(parse_constant=lambda word: None if word == "NaN" else float(word))
 
 Rows = Iterator[tuple[int, list[Any]]]  # each row's line number and cells
+_Option = tuple[int, str, list[str]]  # a line's number, a separator, and the cells that it gives
 
 
 def plain_suffix(path: Path) -> str:
@@ -194,18 +199,47 @@ def _without_padding(lines: Iterable[str], delimiter: str) -> Iterator[str]:
         yield '"'.join(parts)
 
 
+def _is_comment(line: str) -> bool:
+    return line.lstrip('"').startswith("#")
+
+
+def _head(lines: Iterator[str]) -> Iterator[str]:
+    """The lines among which the header is. A format's metadata may take thousands before it."""
+    left = HEADER_WITHIN
+    for line in islice(lines, _MAX_COMMENTS):
+        yield line
+        left -= not _is_comment(line)
+        if not left:
+            return
+
+
+def _by_shape(options: list[_Option]) -> _Option | None:
+    """The first line with as many cells as the next, for a header none of whose names is known."""
+    widths = {(number, delimiter): len(cells) for number, delimiter, cells in options}
+    fitting = [
+        (number, delimiter, cells)
+        for number, delimiter, cells in options
+        if sum(map(bool, cells)) > 1
+        and widths.get((number + 1, delimiter), len(cells)) == len(cells)
+        and not _is_comment(cells[0])
+    ]
+    return min(fitting, key=lambda option: (option[0], -len(option[2])), default=None)
+
+
 def split_table(
     lines: Iterable[str], name: str, merit: Callable[[list[str]], int], quoted_tabs: bool = True
 ) -> Table:
     """Find the separator and the header: the early line whose cells have the highest `merit`."""
     lines = iter(lines)
-    head = list(islice(lines, HEADER_WITHIN))
+    head = list(_head(lines))
     options = [
         (number, delimiter, next(csv.reader([line[:100_000]], delimiter=delimiter), []))
         for number, line in enumerate(head, 1)
         for delimiter in ",\t;|"
     ]
     number, delimiter, header = max(options, key=lambda o: merit(o[2]), default=(1, ",", []))
+    if merit(header) < 2 and (likely := _by_shape(options)) and merit(likely[2]) >= merit(header):
+        number, delimiter, header = likely
     if any("\0" in cell for cell in header):  # UTF-16 without its mark passes for UTF-8
         raise InputError(f"{name}, line {number}: not UTF-8. Save the file as UTF-8.")
     below: Iterator[str] = chain(head[number:], lines)

@@ -36,7 +36,8 @@ def workbook_table(
 ) -> Table:
     """The table under the early row whose cells have the highest `merit`, in any sheet.
 
-    Cells keep their types. If several sheets have a header of merit `enough`, none is chosen.
+    Cells keep their types. If several sheets have a header of merit `enough`, or tie for the best,
+    none is chosen.
     """
     tables = {}
     for title, rows in _sheets(stream, name, max_bytes).items():
@@ -45,10 +46,13 @@ def workbook_table(
         line = head.index(header) + 1 if head else 1
         padded = [row + [""] * (len(header) - len(row)) for row in rows[line:]]
         tables[title] = Table(header, line, enumerate(padded, line + 1))
+    best = max((merit(table.header) for table in tables.values()), default=0)
+    enough = max(2, min(enough, best))
     fitting = [title for title, table in tables.items() if merit(table.header) >= enough]
     if len(fitting) > 1:
         raise InputError(
             f"{name}: the sheets {fitting[0]!r} and {fitting[1]!r} both hold mentions. "
             "Join them, or save one alone."
         )
-    return max(tables.values(), key=lambda t: merit(t.header), default=Table([], 1, iter([])))
+    filled = [table for table in tables.values() if table.header]
+    return max(filled, key=lambda t: merit(t.header), default=Table([], 1, iter([])))

@@ -4,7 +4,7 @@ import logging
 from typing import NamedTuple
 
 from kbrisk.datasets.formats import Input
-from kbrisk.datasets.matching import MentionIndex, match_documents, match_mentions
+from kbrisk.datasets.matching import MentionIndex, match_mentions, paired_documents
 from kbrisk.documents import Document, Mention
 from kbrisk.errors import InputError
 from kbrisk.kb.spellings import is_saved_as, may_be_changed
@@ -48,10 +48,10 @@ def _under_changed_id(theirs: Document, numbered: list[Document]) -> _Labels:
 def entries_of(file: Input, links: Links) -> list[Entry]:
     """The file's mentions that are links. Refuses one that is about something else."""
     row_of = {id(mention): row for row, mention in enumerate(links.mentions)}
-    twins = match_documents(file.documents, links.documents, by_text=False)
+    pairs = paired_documents(file.documents, links.documents, file.has_ids)
     numbered = [document for document in links.documents if may_be_changed(document.id)]
     entries, unmatched = [], 0
-    for theirs, ours in zip(file.documents, twins, strict=True):
+    for theirs, ours in pairs:
         labels: _Labels = []
         if ours:
             matches = zip(ours.mentions, match_mentions(ours, theirs), strict=True)
@@ -65,11 +65,13 @@ def entries_of(file: Input, links: Links) -> list[Entry]:
             bool(m.gold or m.extra.get("verdict")) for m in theirs.mentions if id(m) not in matched
         )
     if not entries:
-        cause = "no span with the same words" if any(twins) else "no document id"
-        raise InputError(
-            f"{file.name}: is about other documents. It shares {cause} with the links: the first "
-            f"ids are {file.documents[0].id!r} and {links.documents[0].id!r}."
+        cause = "no span with the same words" if any(d for _, d in pairs) else "no document id"
+        cause += (
+            f" with the links: the first ids are {file.documents[0].id!r} and "
+            f"{links.documents[0].id!r}"
         )
+        cause = cause if file.has_ids else "no term with the links, and has no doc column"
+        raise InputError(f"{file.name}: is about other documents. It shares {cause}.")
     if unmatched:
         log.warning(f"{file.name}: {unmatched:,} verdicts match no link, and are not used.")
     return entries

@@ -1,6 +1,6 @@
 """An audit's outputs: the ranked table, and the rows of the review page."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import tee
 from json.encoder import encode_basestring
 from operator import itemgetter
@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from kbrisk.audit.report.judgements import Columns, riskiest_first
+from kbrisk.datasets.sheet_columns import OWN_PREFIX
 from kbrisk.documents import BETTER_SCORES
-from kbrisk.io.csv_output import write_columns
+from kbrisk.io.csv_output import as_cell, write_columns
 from kbrisk.links.stances import Stance
 from kbrisk.links.table import Links
 
@@ -78,8 +79,20 @@ def _best_candidates(links: Links) -> Iterator[str]:
         yield f"[{', '.join(items)}]"
 
 
-def write_ranking(links: Links, judged: Columns, out: Path) -> None:
-    """Write a row for each link, riskiest first."""
+def passed_through(own_columns: Sequence[str]) -> dict[str, str]:
+    """By its name in a ranking, each of the user's columns that goes there."""
+    is_ranking = {"rank", "risk"}.issubset(own_columns)  # its own figures are replaced
+    return {
+        OWN_PREFIX * (column.lower() in COLUMNS) + column: column
+        for column in own_columns
+        if not (is_ranking and column in COLUMNS)
+    }
+
+
+def write_ranking(
+    links: Links, judged: Columns, out: Path, own_columns: Sequence[str] = ()
+) -> None:
+    """Write a row for each link, riskiest first. The user's own columns come last."""
     order = riskiest_first(judged)
     given = judged | {"reasons": list(map("; ".join, judged["reasons"]))}
     if (links.rank > 0).any():
@@ -95,4 +108,9 @@ def write_ranking(links: Links, judged: Columns, out: Path) -> None:
     if better := links.documents[0].better_scores:  # for `fit`, which may read this file
         columns[BETTER_SCORES] = [better] * len(order)
     chosen = {name: columns[name] for name in COLUMNS if name in columns}
-    write_columns(chosen, out, "utf-8-sig", ["score"])  # Excel needs the mark to see UTF-8
+    own = {
+        name: [as_cell(links.mentions[row].extra.get(column)) for row in order]
+        for name, column in passed_through(own_columns).items()
+    }
+    # Excel needs the mark to see UTF-8.
+    write_columns(chosen | own, out, "utf-8-sig", ["score", *own])

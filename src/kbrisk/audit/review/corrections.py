@@ -7,7 +7,7 @@ import numpy as np
 from kbrisk.audit.review.alternatives import best_switch
 from kbrisk.audit.review.sample_files import require_order
 from kbrisk.audit.review.state import OTHER_MODEL, Review
-from kbrisk.datasets.rewriting import Correction
+from kbrisk.datasets.patching import Correction
 from kbrisk.links.outcomes import Outcome, is_wrong
 
 log = logging.getLogger(__name__)

@@ -62,7 +62,7 @@ def write_sample(
     suffix = plain_suffix(out) if out else ""
     if suffix in (".xlsx", ".xls", ".ods"):
         raise InputError(f"{out}: a sample is not written as {suffix}. Name a .jsonl or .csv file.")
-    links, is_sheet = review.links, suffix in (".csv", ".tsv")
+    links, is_sheet = review.links, suffix in (".csv", ".tsv", ".parquet")
     documents = sample_documents(sample, links, review.verdicts)
     records = [jsonl.as_record(document) for document in documents]
     rows, shown = [], for_reviewers(documents)

@@ -1,0 +1,147 @@
+"""A user's Parquet files, as plain records. DuckDB does the work, since every install has it."""
+
+import glob
+import json
+import math
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+from duckdb.sqltypes import BIGINT, BOOLEAN, DOUBLE, VARCHAR, DuckDBPyType
+
+from kbrisk.errors import InputError
+from kbrisk.io.output import writing_bytes
+from kbrisk.io.sql import database
+from kbrisk.io.text_files import JSON, plain_suffix, require_size
+
+MAGIC = b"PAR1"
+_AT_ONCE = 10_000  # rows
+_TYPES = {bool: BOOLEAN, int: BIGINT, float: DOUBLE}
+
+Record = dict[str, Any]
+
+
+def is_parquet(path: Path) -> bool:
+    """Whether a file is named as Parquet."""
+    return plain_suffix(path) in (".parquet", ".pq")
+
+
+@contextmanager
+def _on_disk(source: Path | bytes) -> Iterator[Path]:
+    """A path by which DuckDB, which takes every path for a pattern, reads just that file."""
+    with ExitStack() as stack:
+        if isinstance(source, bytes):
+            path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "source.parquet")
+            path.write_bytes(source)
+            source = path
+        yield Path(glob.escape(str(source.absolute())))
+
+
+def read_records(source: Path | bytes, name: str, max_bytes: float = math.inf) -> Iterator[Record]:
+    """The rows of a file or of its content, a few at a time. They hold only what JSON can."""
+    size = 0
+    try:
+        with _on_disk(source) as path, database(source=path) as db:
+            rows = db.execute("SELECT to_json(struct_pack(*COLUMNS(*))) FROM source")
+            while some := rows.fetchmany(_AT_ONCE):
+                size += sum(len(text) for (text,) in some)
+                require_size(size, int(min(max_bytes, size)), name)
+                yield from (JSON.decode(text) for (text,) in some)
+    except (duckdb.Error, UnicodeDecodeError) as error:
+        raise InputError(f"{name}: damaged, or not Parquet. Copy the file again.") from error
+
+
+def _type_for(values: Sequence[Any], old: DuckDBPyType | None = None) -> DuckDBPyType:
+    """A type that holds the values, and all that the old type does."""
+    values = [value for value in values if value is not None]
+    kinds = set(map(type, values))
+    if old is not None and old.id == "list":
+        items = [item for value in values for item in value]
+        return duckdb.list_type(_type_for(items, old.children[0][1]))  # type: ignore[arg-type]
+    if old is not None and old.id == "struct":
+        fields: dict[str, Any] = dict(old.children)
+        keys = dict.fromkeys([*fields, *(key for value in values for key in value)])
+        return duckdb.struct_type(
+            {key: _type_for([value.get(key) for value in values], fields.get(key)) for key in keys}
+        )
+    if old is not None:  # an id such as Q7 may come into a column of numbers
+        is_number = "int" in old.id or old.id in ("double", "float", "decimal")
+        return VARCHAR if is_number and str in kinds else old
+    if kinds == {int, float}:
+        return DOUBLE
+    return _TYPES.get(kinds.pop(), VARCHAR) if len(kinds) == 1 else VARCHAR
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _write(db: duckdb.DuckDBPyConnection, query: str, rows: Iterable[Any], out: Path) -> None:
+    """Write the result of a query over `given`, whose `cells` hold each of the rows as JSON."""
+    with tempfile.TemporaryDirectory() as folder:
+        given, result = Path(folder, "given.jsonl"), Path(folder, "result.parquet")
+        with given.open("w", encoding="utf-8", errors="replace") as file:
+            file.writelines(json.dumps([row], ensure_ascii=False) + "\n" for row in rows)
+        db.execute(
+            "CREATE TEMP TABLE given AS SELECT json->0 AS cells "
+            "FROM read_ndjson_objects(?, maximum_object_size = 67108864)",
+            [str(given)],
+        )
+        db.sql(query).write_parquet(str(result))
+        with result.open("rb") as written, writing_bytes(out) as stream:
+            shutil.copyfileobj(written, stream)
+
+
+def write_columns(columns: Mapping[str, Iterable[Any]], out: Path) -> None:
+    """Write a table. A column holds numbers or truth values if all its cells do, or else text."""
+    table = [[None if cell != cell else cell for cell in cells] for cells in columns.values()]
+    selected = ", ".join(
+        f"(cells->>{n})::{_type_for(cells)} AS {_quoted(name)}"
+        for n, (name, cells) in enumerate(zip(columns, table, strict=True))
+    )
+    with database() as db:
+        _write(db, f"SELECT {selected} FROM given", zip(*table, strict=True), out)
+
+
+def write_changed(source: bytes, records: Sequence[Record], out: Path) -> None:
+    """Write a file again with its changed records. An empty record's row is left out.
+
+    Every other cell is copied, and keeps its type.
+    """
+    changes = {
+        row: {key: cell for key, cell in new.items() if key not in old or old[key] != cell}
+        for row, (old, new) in enumerate(zip(read_records(source, str(out)), records, strict=True))
+        if old != new
+    }
+    if not changes:
+        with writing_bytes(out) as stream:
+            stream.write(source)
+        return
+    changed = list(dict.fromkeys(key for cells in changes.values() for key in cells))
+    with _on_disk(source) as path, database(source=path) as db:
+        table = db.table("source")
+        types = dict(zip(table.columns, table.types, strict=True))
+        selected = {key: f"own.{_quoted(key)}" for key in types}
+        for n, key in enumerate(changed):
+            kind = _type_for([cells.get(key) for cells in changes.values()], types.get(key))
+            new = f"given.cells->1->{n}->{'' if kind.id in ('list', 'struct') else '>'}0"
+            selected[key] = (
+                f"CASE WHEN json_array_length(given.cells->1->{n}) = 1 THEN ({new})::{kind} "
+                f"ELSE {selected.get(key, 'NULL')}::{kind} END"
+            )
+        query = f"""
+            SELECT {", ".join(f"{cell} AS {_quoted(key)}" for key, cell in selected.items())}
+            FROM (SELECT *, row_number() OVER () - 1 AS kbrisk_row FROM source) AS own
+            LEFT JOIN given ON own.kbrisk_row = (given.cells->>0)::BIGINT
+            WHERE given.cells IS NULL OR (given.cells->>2)::BOOLEAN
+            ORDER BY own.kbrisk_row"""
+        # A row's number, each new cell in a list that is otherwise empty, and whether it stays.
+        rows = (
+            [row, [[cells[key]] if key in cells else [] for key in changed], bool(records[row])]
+            for row, cells in changes.items()
+        )
+        _write(db, query, rows, out)
