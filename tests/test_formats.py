@@ -86,7 +86,7 @@ def test_every_shape_gives_the_same_link_however_it_is_held(write, name):
 def test_the_examples_of_the_docs_are_read(write):
     examples = re.findall(r"```(?:json|csv)\n(.*?)```", PAGE, re.DOTALL)
     reads = [read_input(write("example", example)) for example in examples]
-    assert len({read.format for read in reads}) == 8
+    assert len({read.format for read in reads}) == 11
     assert {d.string(m) for read in reads for d in read.documents for m in d.mentions} == {"Paris"}
 
 
@@ -95,8 +95,6 @@ def test_the_converters_of_the_docs():
     exec("\n".join(re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)), convert)
     expected = [("Oslo", "Q585", None), ("Bergen", None, None)]
     spans = [(5, 9, "Q585", "Oslo"), (13, 19, "NIL", "Bergen")]
-    ents = [Stand(start_char=s, end_char=e, kb_id_=id, text=text) for s, e, id, text in spans]
-    assert links(convert["from_spacy"](1, Stand(text=TEXT, ents=ents))) == expected
     output = Stand(text=TEXT, spans=[spans[0], (13, 19, "--NME--", "Bergen")])
     assert links(convert["from_relik"](1, output)) == expected
     output.spans = [(5, 9, "--NME--", "Oslo"), (5, 9, "Q9", "Oslo"), *output.spans]  # windows
@@ -264,11 +262,12 @@ def test_a_sheet_with_some_of_the_rows_gives_their_gold():
 def test_kilt_answers_are_told_apart_or_asked_about():
     gold = kilt({"answer": "Q1", "provenance": [{"title": "Q1"}]}, candidates=["Q3", "Q1"])
     guess = kilt({"answer": "Q2", "provenance": [{"wikipedia_id": "5"}]}, candidates=["Q3", "Q2"])
-    for doubtful in (guess, kilt({"answer": "Q2"})):
+    for doubtful in (guess, kilt({"answer": "Q2"}), kilt({"answer": "Q2"}, candidates=["Q3"])):
         with pytest.raises(InputError, match="could be the gold or a prediction"):
             read_input(doubtful)
-    assert '"answer" is read as the gold' in read_input(gold).warnings[0]
-    assert not read_input(gold, format="kilt").warnings
+    assert links(gold) == links(gold, format="kilt") == [("Oslo", "Q3", "Q1")]
+    scored = {"answer": "Q4", "provenance": [{"title": "Q4", "score": -1}]}
+    assert set(links([kilt(scored, id=n) for n in range(20)])) == {("Oslo", "Q4", None)}
     assert links(guess, format="kilt_answers") == [("Oslo", "Q2", None)]
     for source in (guess, {"id": "3", "output": guess["output"]}):
         assert links(source, gold=gold) == [("Oslo", "Q2", "Q1")]

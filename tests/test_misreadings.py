@@ -32,15 +32,28 @@ from kbrisk.io.csv_output import write_columns
         ("a\r\nb\r\nOslo now", 4, 8, "line ends"),
     ],
 )
-def test_a_shifted_span_is_refused_or_warned_about_with_its_cause(text, start, end, cause):
+def test_a_shifted_span_is_refused_with_its_cause(text, start, end, cause):
     def documents(**stated):
         return [ours({"start": start, "end": end, **stated}, text=text, id=n) for n in range(2)]
 
     for key in ("mention", "text", "surface_form"):
         with pytest.raises(InputError, match=f"record 1, mention 1.*{cause}.*2 of 2"):
             read_input(documents(**{key: "Oslo"}))
-    (warning,) = read_input(documents()).warnings
-    assert warning.startswith("2 of 2 spans cut a word, such as")
+    with pytest.raises(InputError, match="2 of 2 spans cut a word, such as"):
+        read_input(documents())
+
+
+def test_a_few_spans_may_cut_a_word_unless_a_miscount_explains_them():
+    def documents(text, start, end):
+        odd = [ours({"start": start, "end": end}, text=text, id=n) for n in range(2)]
+        return odd + [ours({}, {}, id=n) for n in range(2, 30)]
+
+    read = read_input(documents("An Austrian", 3, 10))
+    assert not read.warnings and read.notes[0].startswith("2 of 58 spans cut a word")
+    shifted = documents("😀 in Oslo now", 6, 10)
+    with pytest.raises(InputError, match="2 of 58 spans cut a word.*UTF-16"):
+        read_input(shifted)
+    assert len(links(shifted, skip_bad_spans=True)) == 56
 
 
 def test_bad_spans_can_be_skipped_and_counted():
@@ -254,11 +267,11 @@ def test_keys_of_ours_that_hold_something_else_are_the_users_own():
     assert jsonl.as_record(read_input(record).documents[0]) == record
 
 
-def test_an_entity_that_is_left_out_where_others_have_one_is_warned_about():
+def test_an_entity_that_is_left_out_where_others_have_one_is_refused():
     listed = {"candidates": ["Q2"]}
     assert not read_input(ours(listed, listed)).warnings
-    (warning,) = read_input(ours(listed | {"entity": "Q2"}, listed)).warnings
-    assert "mention 2: no entity is stated" in warning
+    with pytest.raises(InputError, match='mention 2: no entity is stated.*"entity": null'):
+        read_input(ours(listed | {"entity": "Q2"}, listed))
 
 
 def test_a_verdict_is_spelt_in_one_way_and_gives_the_gold():
@@ -291,11 +304,6 @@ def test_utf16_without_its_mark_is_refused(tmp_path):
 def test_skipping_every_span_says_why_nothing_is_left():
     with pytest.raises(InputError, match="no mention is left.*not 'Rome'.*1 of 1"):
         read_input(ours({"mention": "Rome"}), skip_bad_spans=True)
-
-
-def test_a_gold_that_lists_the_link_among_others_is_warned_about():
-    assert "'Q2|Q585' is read as one id" in read_input(ROW | {"gold": "Q2|Q585"}).warnings[0]
-    assert not read_input(ROW | {"entity": "Q2|Q585", "gold": "Q2|Q585"}).warnings
 
 
 def test_usual_departures_from_our_json_are_read():

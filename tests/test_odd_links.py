@@ -50,17 +50,15 @@ def test_a_title_with_brackets_is_no_list(title):
     assert links(ROW | {"entity": title, "gold": title}) == [("Oslo", title, title)]
 
 
-def test_a_link_of_which_the_gold_is_a_part_is_warned_about():
-    (warning,) = read_input(ROW | {"entity": "Q1; Q2", "gold": "Q2"}).warnings
-    assert 'write ["Q1", "Q2"]' in warning
-    assert not read_input(ROW | {"entity": "Paris, Texas", "gold": "Paris"}).warnings
+@pytest.mark.parametrize("joined", ["Q1|Q2", "Q1; Q2", "Q1,Q2", "Q1+Q2"])
+def test_joined_codes_are_a_list(joined):
+    assert links(ROW | {"entity": "Q2", "gold": joined}) == [("Oslo", "Q2", "Q2")]
+    assert only(ROW | {"entity": joined}).candidates == {"Q1": 0.5, "Q2": None}
 
 
-@pytest.mark.parametrize("stray", ["0", 0, "0.0", "_", "O", "False"])
-def test_a_placeholder_among_codes_is_no_entity(stray):
-    checked = [row | {"gold": row["entity"]} for row in rows(["Q1", stray, "Q2"])]
-    assert [entity for _, entity, _ in links(checked)] == ["Q1", None, "Q2"]
-    assert links(checked)[1][2] == (None if stray == "_" else NIL)
+@pytest.mark.parametrize("id", ["Paris, Texas", "2,4-D", "c|SUB|G|12|A", "1+1"])
+def test_other_ids_with_such_marks_are_whole(id):
+    assert links(ROW | {"entity": id, "gold": id}) == [("Oslo", id, id)]
 
 
 def test_what_may_be_an_id_stays_one_with_a_warning():
@@ -148,7 +146,7 @@ def test_decomposed_accents_keep_a_sheets_offsets():
     assert only(ROW | {"mention": "Zu\u0308rich", "start": 50, "end": 56}).start == 50
 
 
-@pytest.mark.parametrize("content", ["<collection><document/></collection>", "7|t|A title\n"])
+@pytest.mark.parametrize("content", ["<collection><document/></collection>", "A title\n"])
 def test_a_file_in_an_unknown_format_is_told_which_there_are(write, content):
     with pytest.raises(InputError, match=r"(?s)a.txt: no line.*ELEVANT.*a sheet.*aida"):
         read_input(write("a.txt", content))

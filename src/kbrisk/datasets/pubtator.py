@@ -18,7 +18,7 @@ from kbrisk.io.text_files import read_lines
 
 NAME = "PubTator"
 SHAPE = "ID|t|title, ID|a|abstract, and lines of ID, start, end, mention, type, entity"
-FIRST_LINE = r"(#.*\s+)*[^\s|,;{\[\"]+\|t\|"
+FIRST_LINE = r"(?:#.*\s*)*+[^\s|,;{\[\"]+\|t\|"
 HOLDS_LINKS = True
 
 _PASSAGE = re.compile(r"([^\t|]+)\|\w+\|(.*)", re.DOTALL)
@@ -55,8 +55,12 @@ def _parsed(lines: Iterable[str], name: str) -> Iterator[_Line]:
 def _is_normalised(stated: str, text: str, start: int, end: int) -> bool:
     """Some taggers give a mention's words in lower case, with any abbreviation spelt out."""
     string, spelt_out = text[start:end], iter(letters(stated))
-    is_whole = string == string.strip() and not cuts_word(text, start, end)
-    return is_whole and stated == stated.lower() and all(c in spelt_out for c in letters(string))
+    if string != string.strip() or stated != stated.lower():
+        return False
+    is_abbreviation = not cuts_word(text, start, end) and all(
+        c in spelt_out for c in letters(string)
+    )
+    return is_abbreviation or letters(string) == letters(stated)
 
 
 def _ids(cell: str) -> list[str]:

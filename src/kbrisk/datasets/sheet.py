@@ -247,7 +247,9 @@ def _placed_documents(
         reading.direction.state(row.cells.get(BETTER_SCORES) for row in piece)
         candidates.merge(by_id, reading)
         if not reading.has_ids:
-            by_id = {numbered(id, repeats): [row] for id, own in by_id.items() for row in own}
+            id_at = {row.place: (id, row) for id, own in by_id.items() for row in own}
+            in_order = filter(None, (id_at.get(row.place) for row in piece))
+            by_id = {numbered(id, repeats): [row] for id, row in in_order}
         for document in _built(by_id, layout, reading):
             first = by_id[document.id][0]
             if type(first.cells.get("doc")) is int:

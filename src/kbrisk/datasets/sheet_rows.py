@@ -230,7 +230,4 @@ class CandidateRows:
                     [_merged(rows, score, better, reading)] if self._are_one(rows) else rows
                 )
             ]
-        reading.note(
-            f"Rows at one place are read as one mention's candidates, and the best as its link "
-            f"({sum(map(len, rivals)):,} rows for {len(rivals):,} of the mentions)."
-        )
+        reading.repairs["Mentions with several rows, of which the best is the link"] += len(rivals)

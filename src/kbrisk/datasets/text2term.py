@@ -9,6 +9,7 @@ from typing import Any
 from kbrisk.datasets import sheet
 from kbrisk.datasets.reading import Reading
 from kbrisk.datasets.sheet_rows import Row
+from kbrisk.datasets.terms import term_id
 from kbrisk.documents import Document
 from kbrisk.io.columns import cell_under, find_columns
 
@@ -17,6 +18,8 @@ SHAPE = '"Source Term", "Mapped Term CURIE"'
 HOLDS_LINKS = True
 
 _CURIE, _IRI, _LABEL = "Mapped Term CURIE", "Mapped Term IRI", "Mapped Term Label"
+# Of the ids that it makes up for terms that were given without any.
+_RANDOM_ID = ("https://text2term.utils/", "http://ccb.hms.harvard.edu/t2t/")
 _COLUMNS = {
     "doc": "Source Term ID",
     "mention": "Source Term",
@@ -36,6 +39,8 @@ def links_in(rows: list[Row], reading: Reading) -> list[Row]:
     """The rows. A term of an unregistered ontology has no CURIE, and goes by its IRI."""
     for row in rows:
         row.cells["entity"] = row.cells["entity"] or cell_under(row.cells, _IRI)
+        if row.text("doc").startswith(_RANDOM_ID):  # the next run's would match no verdict
+            row.cells["doc"] = term_id(row.text("mention"))
     return rows
 
 
