@@ -84,7 +84,7 @@ def test_every_shape_gives_the_same_link_however_it_is_held(write, name):
 
 
 def test_the_examples_of_the_docs_are_read(write):
-    examples = re.findall(r"```(?:json|csv)\n(.*?)```", PAGE, re.DOTALL)
+    examples = re.findall(r"```(?:json|csv|text)\n(.*?)```", PAGE, re.DOTALL)
     reads = [read_input(write("example", example)) for example in examples]
     assert len({read.format for read in reads}) == 11
     assert {d.string(m) for read in reads for d in read.documents for m in d.mentions} == {"Paris"}

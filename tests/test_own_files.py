@@ -103,6 +103,8 @@ def test_rows_of_a_term_are_candidates_unless_they_are_its_many_links(write):
     oslo, bergen = read_input(write("a.csv", CANDIDATES)).documents
     assert (oslo.mentions[0].entity, bergen.mentions[0].entity) == ("Q1", "Q4")
     assert bergen.names == {"Q5": "Bergen County", "Q4": "Bergen"}
+    untidy = CANDIDATES.replace("Oslo,Q2", " Oslo ,Q2") + "Total,,2.4,\n"
+    assert read_input(write("c.csv", untidy)).documents == [oslo, bergen]
     many = "mention,entity,score\nParis,Q1,0.9\nParis,Q2,0.4\nParis,Q1,0.8\n"
     assert [entity for _, entity, _ in links(write("b.csv", many))] == ["Q1", "Q2", "Q1"]
 

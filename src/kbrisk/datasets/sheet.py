@@ -197,6 +197,8 @@ def _grouped(rows: list[Row], layout: Layout, reading: Reading) -> dict[str, lis
         if layout.has_terms and not any(row.text(c).strip() for c in ("mention", "entity", "gold")):
             reading.repairs["Rows without a mention and an entity, which are left out"] += 1
             continue
+        if layout.has_terms and isinstance(term := row.cells.get("mention"), str):
+            row.cells["mention"] = tidied(term)
         id = tidied(row.text("doc")) if reading.has_ids else term_id(row.text("mention"))
         if not id:
             raise InputError(f"{row.place}: doc is empty. Fill it in on every row.")
@@ -304,7 +306,8 @@ def _from_table(table: Table, reading: Reading) -> Iterator[Document]:
 
     def without_totals() -> Rows:
         words = next(name for name in ("mention", "text", "start") if name in layout.required)
-        needed = names.index("doc" if "doc" in names else words), names.index(words)
+        second = next(name for name in ("doc", "entity", words) if name in names)
+        needed = names.index(second), names.index(words)
         for line, cells in table.rows:
             if originals:
                 originals.rows.append(WrittenRow(line, cells))
