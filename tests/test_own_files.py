@@ -149,8 +149,18 @@ def test_a_sample_and_a_list_of_terms_both_serve_as_verdicts(write, tmp_path):
     fixed = api.apply(path, rows, columns=NAMED)
     assert [row["predicted_code"] for row in fixed] == ["Q1", "Q2", "", "Q9"]
     terms = write("checked.csv", "name,answer\nOslo,Q8\n")
+    with pytest.raises(InputError, match="checked.csv, line 1: no column gold.*,gold=answer"):
+        api.apply(path, terms, columns=NAMED)
     fixed = api.apply(path, terms, columns=NAMED + ",gold=answer")
     assert [(row["name"], row["predicted_code"]) for row in fixed[::3]] == [("Oslo", "Q8")] * 2
+
+
+def test_a_term_keeps_its_spelling_and_matches_one_with_other_accents():
+    (row,) = api.apply(
+        {"mention": "Zu\u0308rich", "entity": "Q1"}, {"mention": "Zürich", "gold": "Q2"}
+    )
+    assert (row["mention"], row["entity"]) == ("Zu\u0308rich", "Q2")
+    assert links(row) == [("Zu\u0308rich", "Q2", None)]
 
 
 def test_pubtator(write):

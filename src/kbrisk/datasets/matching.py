@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import accumulate, product
 from typing import NamedTuple
 
-from kbrisk.datasets.terms import has_made_id
+from kbrisk.datasets.terms import has_made_id, tidied
 from kbrisk.documents import Document, Mention
 from kbrisk.text import squeezed
 
@@ -35,7 +35,7 @@ def match_documents(
 def _by_text(documents: Iterable[Document]) -> dict[str, list[Document]]:
     found = defaultdict(list)
     for document in documents:
-        found[document.text].append(document)
+        found[tidied(document.text)].append(document)
     return found
 
 

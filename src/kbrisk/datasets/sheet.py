@@ -158,10 +158,11 @@ def _tidied(snippets: list[Snippet]) -> list[Snippet]:
 
 
 def _from_terms(id: str, rows: list[Row], layout: Layout, reading: Reading) -> Document:
-    snippets = _tidied([_snippet(row, layout, reading) for row in rows])
-    (_, term, right, fields), *more = snippets
+    snippets = [_snippet(row, layout, reading) for row in rows]
+    (_, written, right, fields), *more = snippets
     if more or right:
-        return from_snippets(id, snippets)
+        return from_snippets(id, _tidied(snippets))
+    term = written.strip()
     return Document(id, term, [Mention(0, len(term), **fields)])
 
 
@@ -197,8 +198,6 @@ def _grouped(rows: list[Row], layout: Layout, reading: Reading) -> dict[str, lis
         if layout.has_terms and not any(row.text(c).strip() for c in ("mention", "entity", "gold")):
             reading.repairs["Rows without a mention and an entity, which are left out"] += 1
             continue
-        if layout.has_terms and isinstance(term := row.cells.get("mention"), str):
-            row.cells["mention"] = tidied(term)
         id = tidied(row.text("doc")) if reading.has_ids else term_id(row.text("mention"))
         if not id:
             raise InputError(f"{row.place}: doc is empty. Fill it in on every row.")

@@ -19,6 +19,7 @@ _PLACING = {"left", "right", "start", "end"}
 _LABELS = ("gold", "verdict")
 _OF_OUR_SHEETS = {*_SNIPPET, *_SPAN, "entity"}
 _PREDICTED = re.compile(r"pred|map|match|link|norm|target|object", re.IGNORECASE)
+_TRUE = re.compile(r"gold|tru|right|correct|answer|bench|check", re.IGNORECASE)
 _SCORE = re.compile(r"score|conf|prob|sim", re.IGNORECASE)
 _FRACTION = re.compile(r"-?\d*[.,]\d+([eE].*)?")
 
@@ -49,8 +50,9 @@ def _named(header: Sequence[str], reading: Reading) -> tuple[ModuleType | None, 
         named = {name: named[name] for name in _LABELS if name in named}
     for dialect in reading.dialects:
         own = dialect.columns_in(header)
-        if own and named.get("entity", own["entity"]) == own["entity"]:
-            return dialect, {k: v for k, v in own.items() if v not in named.values()} | named
+        joined = {name: c for name, c in own.items() if c not in named.values()} | named
+        if own and joined.get("entity") == own["entity"]:
+            return dialect, joined
     return None, named
 
 
@@ -88,18 +90,16 @@ def _guesses(columns: Mapping[str, list[str]], wanted: Iterable[str]) -> dict[st
     options = {
         "mention": words,
         "entity": predicted or codes[-1:] or words[1:],
-        "gold": predicted or codes[-1:] or words[1:],
+        "gold": [*filter(_TRUE.search, columns), *codes[-1:]],
         "score": [c for c in columns if _SCORE.search(c) and share(c, _FRACTION.fullmatch) > 0.5],
     }
     return {name: options[name][0] for name in wanted if options.get(name)}
 
 
 def _refusal(
-    header: Sequence[str], layout: Layout, rows: list[Sequence[Any]], place: str, reading: Reading
+    layout: Layout, missing: list[str], peek: Peek, place: str, reading: Reading
 ) -> InputError:
-    missing = [name for name in layout.required if name not in layout.keys]
-    if reading.holds_verdicts and not layout.keys.keys() & {*_LABELS}:
-        missing.append("gold")
+    header, rows = reading.header, peek()
     cells = {
         column: [text for row in rows if n < len(row) and (text := str(row[n] or "").strip())]
         for n, column in enumerate(header)
@@ -137,6 +137,13 @@ def layout_of(header: Sequence[str], peek: Peek, place: str, reading: Reading) -
     names = [ours.get(c) or (c if c in rest else OWN_PREFIX + c) for c in header]
     score = "score" if "score" in named else keys.get("score", "score")
     layout = Layout(keys, names, required, score, dialect, has_terms)
-    if not keys.keys() >= {*required}:
-        raise _refusal(header, layout, peek(), place, reading)
+    missing = [name for name in required if name not in keys]
+    # A file of gold may have it as its entities.
+    if reading.holds_verdicts and not keys.keys() & {
+        *_LABELS,
+        "entity" if reading.gold_only else "drawn",
+    }:
+        missing.append("gold")
+    if missing:
+        raise _refusal(layout, missing, peek, place, reading)
     return layout

@@ -9,6 +9,7 @@ from typing import Any
 
 from kbrisk.datasets.reading import Reading
 from kbrisk.datasets.records import as_score, checked, get
+from kbrisk.datasets.terms import tidied
 from kbrisk.documents import LOWER
 from kbrisk.errors import InputError
 from kbrisk.io.csv_output import from_text
@@ -112,12 +113,16 @@ def restore_offsets(rows: list[Row], column: str) -> None:
 
 
 def _by_place(rows: list[Row], columns: list[str]) -> list[list[Row]]:
+    def cell(row: Row, column: str) -> str:
+        text = str(row.cells.get(column))
+        return tidied(text) if column == "mention" else text
+
     for column in columns:  # a short way for most documents
-        if len({str(row.cells.get(column)) for row in rows}) == len(rows):
+        if len({cell(row, column) for row in rows}) == len(rows):
             return [[row] for row in rows]
     places: dict[tuple[str, ...], list[Row]] = {}
     for row in rows:
-        places.setdefault(tuple(map(str, map(row.cells.get, columns))), []).append(row)
+        places.setdefault(tuple(cell(row, column) for column in columns), []).append(row)
     return list(places.values())
 
 

@@ -30,7 +30,8 @@ def _require_same_text(ours: Document, theirs: Document, found: int, file: str) 
         same = found >= sum((mention.start, mention.end) in spans for mention in theirs.mentions)
         same |= any(mention.context for mention in ours.mentions)  # offsets of joined rows vary
     else:
-        same = ours.text == theirs.text
+        is_term = found and all(d.string(d.mentions[0]) == d.text for d in (ours, theirs))
+        same = ours.text == theirs.text or bool(is_term)  # its words have matched
     if not same:
         raise InputError(
             f"{file}: document {ours.id!r} has another text than the links have. Verdicts hold "
