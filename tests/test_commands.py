@@ -141,7 +141,8 @@ def test_gold_in_lower_case_is_the_same_entity(kb):
 
 
 def test_gold_that_fits_two_entities_is_asked_about():
-    doubtful = document({"candidates": ["Red Meat", "Red meat"], "gold": "red meat"})
+    candidates = ["Red Meat", "Red meat"]
+    doubtful = document({"entity": "Red Meat", "candidates": candidates, "gold": "red meat"})
     with pytest.raises(api.InputError, match="'red meat' could be"):
         api.fit([doubtful, *LINKED[:25]])
 

@@ -54,6 +54,7 @@ def test_a_few_spans_may_cut_a_word_unless_a_miscount_explains_them():
     with pytest.raises(InputError, match="2 of 58 spans cut a word.*UTF-16"):
         read_input(shifted)
     assert len(links(shifted, skip_bad_spans=True)) == 56
+    assert len(links(shifted, holds_verdicts=True)) == 58
 
 
 def test_bad_spans_can_be_skipped_and_counted():

@@ -18,6 +18,8 @@ for origin in light-dist/*.whl "git+file://$repository#subdirectory=light"; do
     light/bin/kbrisk fit example:verdicts --out model
     light/bin/kbrisk audit example:links --verdicts example:verdicts --max-error 0.1 --out ranked.csv
     grep -q ,True, ranked.csv
+    light/bin/kbrisk audit example:links --out ranked.parquet
+    light/bin/kbrisk audit ranked.parquet --out again.csv
     { light/bin/kbrisk run 2>&1 || true; } | grep "needs the full install"
     light/bin/pip uninstall --quiet --yes kbrisk-light
 done

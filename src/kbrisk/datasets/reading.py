@@ -293,6 +293,8 @@ class Reading:
         is_miscounted = cut.cause() and not any(m in cut.cause() for m in spans.IN_EVERY_SPAN)
         if cut.count < 2 or not (is_miscounted or 2 * cut.count > self._spans):
             self.notes += [found] * bool(cut.count)
+        elif self.gold_only or self.holds_verdicts:  # labels count only where a link has their span
+            self.warnings.append(f"{self.name}: {found}{cut.cause()}")
         elif not self.skip_bad_spans:
             raise InputError(
                 f"{self.name}: {found}{cut.cause()} {_COUNTING}. If the spans are meant, give "
