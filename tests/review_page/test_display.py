@@ -158,6 +158,15 @@ def test_the_arrows_scroll_the_whole_document(browser, tmp_path):
 
 @slow
 @in_chromium_only
+def test_a_term_is_shown_without_a_document(browser, tmp_path):
+    terms = read_documents([{"mention": "Oslo", "entity": "Q585"}])
+    browser.open(write_page(tmp_path, terms + numbered(1)))
+    assert (browser.text("#passage"), browser.text("#document")) == ("Oslo", "")
+    browser.keys("a")
+    assert browser.text("#document") == "0"
+
+
+@in_chromium_only
 def test_twenty_thousand_links_show_one_page_and_are_searchable(browser, tmp_path):
     browser.open(write_page(tmp_path, numbered(20_000)))
     assert len(browser.texts("#list li")) == 50

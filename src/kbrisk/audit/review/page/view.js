@@ -170,7 +170,10 @@ function drawCard(link) {
   $("#risk").textContent =
     link.probability == null ? "" : `${percent(link.probability)} chance that this link is wrong`;
   $("#accepted").hidden = !link.accept || Boolean(link.given);
-  $("#document").textContent = link.document.id;
+  // A term has no text around it, and an id that was made from it says nothing.
+  const isTerm = /^t[0-9a-f]{12}(-\d+)?$/.test(link.document.id);
+  $("#document").textContent = isTerm ? "" : link.document.id;
+  $("#document").parentElement.hidden = button("wholeDocument").hidden = isTerm;
 
   const passage = $("#passage"), doc = link.document;
   const width = innerWidth < 500 || innerHeight < 500 ? NARROW_CONTEXT : CONTEXT;
