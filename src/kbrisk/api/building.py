@@ -6,6 +6,7 @@ from pathlib import Path
 
 from kbrisk.api.arguments import Source, StrPath, several
 from kbrisk.datasets.formats import read_input
+from kbrisk.io.columns import Columns, parse_columns
 from kbrisk.links.summary import describe_links
 
 
@@ -13,6 +14,7 @@ def kb(
     sources: StrPath | Sequence[StrPath] = (),
     *,
     out: StrPath,
+    columns: Columns = None,
     wiki: str | None = None,
     wikidata: Source = None,
     contact: str | None = None,
@@ -26,8 +28,9 @@ def kb(
     """Build a knowledge base for audits.
 
     Args:
-        sources: Files of a Wikipedia dump, a catalogue, or both.
+        sources: Files of a Wikipedia dump, catalogues (tables or OBO files), or both.
         out: The folder to store it in. It may hold an older knowledge base, and nothing else.
+        columns: Which of a catalogue's columns are ours, as "id=code,name=term" or a dict.
         wiki: A wiki whose latest dump to download, such as "simplewiki".
         wikidata: Links whose entities to fetch from Wikidata, or a list of such files.
         contact: Your e-mail address or web page. Nothing is asked of Wikimedia without it.
@@ -50,9 +53,9 @@ def kb(
         >>> audit([link], kb="kb")[0].name
         'Common Cold'
     """
-    from kbrisk.kb.build.from_sources import (
-        build_knowledge_base,  # an audit needs none of its imports
-    )
+    # An audit needs none of their imports.
+    from kbrisk.kb.build.entry_rows import COLUMNS
+    from kbrisk.kb.build.from_sources import build_knowledge_base
 
     ids = None
     if wikidata is not None:
@@ -67,6 +70,7 @@ def kb(
     build_knowledge_base(
         [Path(file) for file in files],
         Path(out),
+        columns=parse_columns(columns, COLUMNS),
         wiki=wiki,
         wikidata_ids=ids,
         contact=contact,

@@ -29,6 +29,13 @@ _CODE = re.compile(r"[^\s_]*\d\S*|\S*[:/=]\S*|\S+_\d{1,3}|\S+\d{5,}")  # D020149
 _NEARLY_ALL = 0.9  # of a file's ids. Titles such as U2 and AC/DC look like codes too
 _PREFIX = re.compile(r"\S*[:/#]")  # MESH:, https://ror.org/
 _MAY_HAVE_A_FORM = re.compile(r"[:/>0-9]")  # every form but a bare title has one of these
+_PURL = "http://purl.obolibrary.org/obo/"
+_OTHER_HOMES = {"efo": "http://www.ebi.ac.uk/efo/", "orphanet": "http://www.orpha.net/ORDO/"}
+_HOME = r"https?://(?:purl\.obolibrary\.org/obo|www\.ebi\.ac\.uk/efo|www\.orpha\.net/ORDO)/"
+_REGISTRY = r"https?://(?:identifiers\.org|bioregistry\.io)/"
+_TERM = re.compile(
+    rf"(<?)({_HOME}|{_REGISTRY}|obo:|efo:|)([a-z][a-z0-9]*)([:_])([a-z]*[0-9][a-z0-9.]*)(>?)", re.I
+)
 
 
 class Kind(StrEnum):
@@ -93,6 +100,41 @@ class Identifier(NamedTuple):
             elif self.prefix:
                 value = _NOT_IN_DBPEDIA.sub(lambda character: quote(character[0]), value)
         return self.prefix + value + self.suffix
+
+
+class Term(NamedTuple):
+    """An ontology's id taken apart: PATO:0000001, PATO_0000001, or an address that ends so."""
+
+    opening: str  # "<", as RDF puts around an address
+    base: str
+    prefix: str
+    separator: str
+    local: str
+    closing: str
+
+    @property
+    def curie(self) -> str:
+        """What all spellings of the id share."""
+        return f"{self.prefix.upper()}:{self.local}"
+
+    @property
+    def url(self) -> str:
+        """The address that its ontology gives it."""
+        return f"{_OTHER_HOMES.get(self.prefix.lower(), _PURL)}{self.prefix}_{self.local}"
+
+    def written_like(self, other: "Term") -> str:
+        """This id, spelt in the manner of another."""
+        if self.prefix.lower() == other.prefix.lower():
+            return "".join(other._replace(local=self.local))
+        if re.fullmatch(_HOME, other.base, re.I):  # each ontology has its own
+            return other.opening + self.url + other.closing
+        return "".join(other._replace(prefix=self.prefix, local=self.local))
+
+
+def parse_term(id: str) -> Term | None:
+    """An id as an ontology's, if it could be one. So could the title "Apollo_11"."""
+    parts = _TERM.fullmatch(id.strip())
+    return Term(*parts.groups()) if parts else None
 
 
 Parser = Callable[[Sequence[str]], list[Identifier]]

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from kbrisk.documents import Document
 from kbrisk.errors import InputError
 from kbrisk.io.store import header, load_state, require_parent
 from kbrisk.kb.corpus import Corpus
-from kbrisk.kb.identifiers import Identifier, parse_id
+from kbrisk.kb.identifiers import Identifier, parse_id, parse_term
 from kbrisk.kb.integrity import check_contents, check_sizes
 from kbrisk.kb.resolver import Resolver
 from kbrisk.kb.tables import Tables
@@ -31,6 +31,13 @@ _GIVES = {
     "words.safetensors": ("word_vectors",),
     "topics.safetensors": ("topics",),
 }
+
+
+class Successors(NamedTuple):
+    """The keys that a catalogue offers in the place of an obsolete one. There may be none."""
+
+    replaced_by: list[str]
+    consider: list[str]  # these need a person's judgement
 
 
 class KnowledgeBase:
@@ -184,7 +191,10 @@ class KnowledgeBase:
 
     def comparable(self, first: Sequence[str], second: Sequence[str]) -> np.ndarray:
         """Whether each two keys, if they differ, are two entities and not two kinds of id."""
-        kinds = (parse_id(a).kind == parse_id(b).kind for a, b in zip(first, second, strict=True))
+        kinds = (
+            parse_id(a).kind == parse_id(b).kind or bool(parse_term(a) and parse_term(b))
+            for a, b in zip(first, second, strict=True)
+        )
         comparable = np.fromiter(kinds, bool)
         rest = np.flatnonzero(~comparable).tolist()
         known = (self.knows([keys[n] for n in rest]) for keys in (first, second))
@@ -232,6 +242,11 @@ class KnowledgeBase:
         """The other names that a catalogue lists for each entity."""
         listed = self._listed("aliases", keys)
         return [listed.get(key, []) for key in keys]
+
+    def obsolete(self, keys: Iterable[str]) -> dict[str, Successors]:
+        """Those of the keys that the catalogue marks as obsolete, with what follows each."""
+        found = self._tables.find("obsolete", "[replaced_by, consider]", "id", keys)
+        return {key: Successors(*lists) for key, lists in found.items()}
 
     def descriptions(self, keys: Sequence[str]) -> list[str | None]:
         """A line about each entity: the catalogue's, or else the opening of its article."""

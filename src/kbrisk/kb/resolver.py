@@ -6,7 +6,7 @@ from functools import cached_property
 from urllib.parse import unquote
 
 from kbrisk.documents import NIL, Document
-from kbrisk.kb.identifiers import Identifier, Kind, parse_id
+from kbrisk.kb.identifiers import Identifier, Kind, parse_id, parse_term
 from kbrisk.kb.spellings import with_prefixes_of
 from kbrisk.kb.tables import Tables
 from kbrisk.kb.wiki.site import Site, language_code
@@ -18,6 +18,15 @@ _USUAL_SHARE = 0.1
 _SHARE_OF_PAGE_IDS = 0.8
 # What titles are taken to belong to where no dump says. No page id is its own.
 ENGLISH_WIKIPEDIA = Site(article_url="https://en.wikipedia.org/wiki/")
+
+
+def _as_term(key: str, like: str, its_key: str | None) -> str | None:
+    """A key in the manner of an ontology's id, unless that is the catalogue's manner anyway."""
+    term, model = parse_term(key), parse_term(like)
+    if not term or not model or like == its_key:
+        return None
+    is_alike = its_key or term.base or model.base or term.prefix.lower() == model.prefix.lower()
+    return term.written_like(model) if is_alike else None
 
 
 class Resolver:
@@ -102,6 +111,13 @@ class Resolver:
             if title_of[id] not in meant or (self.has_catalogue and id.lower() == key.lower())
         }
 
+    def _keys_of_terms(self, ids: Iterable[str]) -> dict[str, str]:
+        """The keys of those ids that spell an id of the catalogue, or an alternative one."""
+        curies = {id: term.curie for id in ids if (term := parse_term(id))}
+        fitting = self._tables.find_in_any_case("synonyms", "id", "synonym", curies.values())
+        fitting |= self._tables.find_in_any_case("entries", "id", "id", curies.values())
+        return {id: min(fitting[c]) for id, c in curies.items() if len(fitting.get(c, ())) == 1}
+
     def _stated_page_ids(self, documents: Iterable[Document]) -> dict[str, str]:
         """The page ids that documents give for entities, if they are ours and do not disagree."""
         stated: dict[str, set[int]] = {}
@@ -168,6 +184,9 @@ class Resolver:
         for id, key in self._keys_in_any_case(unread).items():
             is_listed = self.has_catalogue and id.lower() == key.lower()
             read[id] = key, Kind.CATALOGUE_ID if is_listed else Kind.TITLE
+        if self.has_catalogue:
+            for id, key in self._keys_of_terms(ours.keys() - read.keys()).items():
+                read[id] = key, Kind.CATALOGUE_ID
         return read
 
     def _unknown_key(self, id: str) -> str:
@@ -188,7 +207,10 @@ class Resolver:
         first: dict[tuple[Kind, str], str] = {}
         for key in (*beside, *sorted(keys.values())) if unknown else ():
             first.setdefault(parse_id(key).canonical, key)
-        for id, key in zip(unknown, spelt, strict=True):
+        first_of_term: dict[str, str] = {}
+        for id, written in zip(unknown, spelt, strict=True):
+            term = parse_term(written)
+            key = first_of_term.setdefault(term.curie, written) if term else written
             keys[id] = first.setdefault(parse_id(key).canonical, key)
         return [keys.get(id, id) for id in ids]
 
@@ -201,10 +223,12 @@ class Resolver:
 
         return [other for other in among if letters(other) == letters(key)]
 
-    def _forms(self, ids: Sequence[str]) -> dict[str, Identifier]:
+    def _forms(
+        self, ids: Sequence[str], read: dict[str, tuple[str, Kind]]
+    ) -> dict[str, Identifier]:
         """How each id is written. An unknown one takes the kind of known ones that look alike."""
         forms = {id: parse_id(id) for id in set(ids)}
-        kinds = {id: kind for id, (_, kind) in self._read(ids).items()}
+        kinds = {id: kind for id, (_, kind) in read.items()}
         alike: dict[Kind, Counter[Kind]] = {kind: Counter() for kind in Kind}
         for id in sorted(kinds):
             alike[forms[id].kind][kinds[id]] += forms[id].is_bare
@@ -238,7 +262,8 @@ class Resolver:
 
     def spell(self, keys: Sequence[str], like: Sequence[str]) -> list[str | None]:
         """See `KnowledgeBase.spell`."""
-        forms = self._forms(like)
+        read = self._read(like)
+        forms = self._forms(like, read)
         wanted = list(zip(keys, like, strict=True))
         keys = sorted(set(keys))
         values = {kind: self._values(keys, kind) for kind in {f.kind for f in forms.values()}}
@@ -251,6 +276,8 @@ class Resolver:
             value = None if self._is_foreign(form) else values[form.kind].get(key)
             underscores = "_" in form.value or (usually and " " not in form.value)
             spelt[key, id] = None if value is None else form.rewritten(value, underscores)
+            if form.kind == Kind.CATALOGUE_ID:
+                spelt[key, id] = _as_term(key, id, read.get(id, [None])[0]) or spelt[key, id]
         return [spelt[pair] for pair in wanted]
 
     def advice(self, ids: Sequence[str]) -> str:
@@ -281,6 +308,6 @@ _CURES = {
     "If the numbers are a catalogue's ids, give that catalogue to `kbrisk kb`.",
     Kind.WIKIDATA_ID: "Fetch their names with `kbrisk kb --wikidata PREDICTIONS`, or build a "
     "knowledge base from a dump together with its page_props.sql.gz.",
-    Kind.CATALOGUE_ID: "Give `kbrisk kb` a CSV file with the columns `id` and `name` that lists "
-    "them, spelt in the same way.",
+    Kind.CATALOGUE_ID: "Give `kbrisk kb` their ontology as an OBO file, or a table with the "
+    "columns `id` and `name` that lists them, spelt in the same way.",
 }

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from decimal import ROUND_DOWN, Context, Decimal
 
-from kbrisk.kb.identifiers import Kind, are_codes, common_prefix, parse_id
+from kbrisk.kb.identifiers import Kind, are_codes, common_prefix, parse_id, parse_term
 
 _PREFIXED = re.compile(r"([A-Za-z]\S*[:/#])([^\s:/#]*\d[^\s:/#]*)")  # MESH:D003924
 _HAS_DIGIT = re.compile(r"[^\s\d]*\d\S*")
@@ -26,21 +26,34 @@ def _parts(id: str) -> tuple[str, str]:
     return (parts[1].lower(), parts[2]) if parts else ("", id)
 
 
+def _as_terms_of(keys: Collection[str], ids: set[str]) -> dict[str, str]:
+    """The keys of those ids whose ontology is among `keys`, however they spell it."""
+    theirs = {id: term for id in ids if (term := parse_term(id))}
+    ours = {key: term for key in (sorted(keys) if theirs else ()) if (term := parse_term(key))}
+    key_of = {term.curie: key for key, term in ours.items()}
+    example = {term.prefix.lower(): term for term in ours.values()}
+    # Where every key is a term, one of another ontology has lost no prefix either.
+    return {
+        id: key_of.get(term.curie) or term.written_like(example.get(term.prefix.lower(), term))
+        for id, term in theirs.items()
+        if term.prefix.lower() in example or len(ours) == len(keys)
+    }
+
+
 def with_prefixes_of(keys: Collection[str], ids: set[str]) -> dict[str, str]:
     """For those codes that another file writes with another prefix than `keys` have, their key.
 
-    "D1" and "mesh:D1" are "MESH:D1" among such keys. "OMIM:1" is never "MESH:1".
+    "D1", "mesh:D1" and "MESH_D1" are "MESH:D1" among such keys. "OMIM:1" is never "MESH:1".
     """
     if not keys:
         return {}
     ids = {id for id in ids.difference(keys) if _HAS_DIGIT.fullmatch(id) and parse_id(id).is_plain}
-    by_rest = defaultdict(list)
+    found, by_rest = _as_terms_of(keys, ids), defaultdict(list)
     for key in keys:
         by_rest[_parts(key)[1]].append(key)
-    ours, theirs = common_prefix(keys), {id: _parts(id) for id in ids}
+    ours, theirs = common_prefix(keys), {id: _parts(id) for id in ids - found.keys()}
     # A prefix is one that our file leaves out if it precedes one of our ids.
     left_out = {prefix for prefix, rest in theirs.values() if rest in by_rest.get(rest, ())}
-    found = {}
     for id, (prefix, rest) in theirs.items():
         fitting = [key for key in by_rest.get(rest, ()) if prefix in ("", _parts(key)[0])]
         if len(fitting) == 1:

@@ -21,7 +21,8 @@ _PART_OF_TABLE = {
     "prior": "prior",  # key (a mention string), entity, links, prior
     "types": "types",  # title, types
     "entries": "entries",  # a user's catalogue: see `write_entries`
-    "synonyms": "entries",  # the Wikidata ids of its entries: synonym, id
+    "synonyms": "entries",  # other ids and spellings of its entries: synonym, id
+    "obsolete": "entries",  # its obsolete entries: id, replaced_by, consider
     "entry_prior": "entries",  # key, entity (an entry's id), prior
 }
 

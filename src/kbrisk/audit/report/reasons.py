@@ -1,7 +1,7 @@
 """Reasons in plain words, for the feature groups that raised a link's risk the most.
 
 The model chooses the group. The sentence states a fact about it, and is left out if no fact of that
-group speaks against the link.
+group speaks against the link. That an id is obsolete is always said, and first.
 """
 
 import re
@@ -29,6 +29,8 @@ _LOW, _ENOUGH = 0.35, 10  # a score is low among this share of at least so many
 _FEW_LINKS = 5  # to an entity
 _LATE_ID = 6  # the logarithm of a Wikidata id
 _LONGEST = 80  # characters of a quoted name
+# An obsolete entity has no prior, and its name often begins with "obsolete". These would say so.
+_ABOUT_THE_NAME = frozenset({"name", "context", "prior"})
 
 
 @lru_cache(maxsize=1 << 16)
@@ -312,16 +314,47 @@ def _checks(facts: _Facts, row: int) -> str | None:
     return "a link from this text to this entity was checked, and was wrong"
 
 
+def _obsolete(links: Links) -> dict[int, str]:
+    """The sentence for each link whose id is obsolete. It names what follows, in the file's ids."""
+    kb = links.kb
+    found = kb.obsolete(links.keys)
+    if not found:
+        return {}
+    rows = [row for row, key in enumerate(links.linked_keys) if key in found]
+    key_of = {links.mentions[row].entity or "": links.linked_keys[row] for row in rows}
+    offered = [
+        (id, new)
+        for id, key in key_of.items()
+        for new in found[key].replaced_by or found[key].consider
+    ]
+    like, keys = [id for id, _ in offered], [new for _, new in offered]
+    called = defaultdict(list)
+    for id, key, name, spelt in zip(like, keys, kb.names(keys), kb.spell(keys, like), strict=True):
+        called[id].append((spelt or key) if name == key else f"{_quoted(name)} ({spelt or key})")
+
+    def sentence(id: str) -> str:
+        if found[key_of[id]].replaced_by:
+            return f"the id is obsolete, and was replaced by {_and(called[id])}"
+        if called[id]:
+            return f"the id is obsolete, and the catalogue suggests {' or '.join(called[id])}"
+        return "the id is obsolete"
+
+    return {row: sentence(links.mentions[row].entity or "") for row in rows}
+
+
 def reasons(links: Links, pairs: Pairs, contributions: Mapping[str, np.ndarray]) -> list[list[str]]:
     """For each link, sentences on the groups that add most to its log-odds, (links,) each."""
     facts, groups = _Facts(links, pairs), [name for name in contributions if name in REASONS]
     tell = [REASONS[group] for group in groups]
     by_link = np.column_stack([contributions[group] for group in groups])
     raised = (by_link > _MIN_CONTRIBUTION).sum(1).tolist()
+    obsolete = _obsolete(links)
     sentences: list[list[str]] = []
     for row, largest in enumerate(np.argsort(-by_link, axis=1).tolist()):
-        own: list[str] = []
+        own = [obsolete[row]] if row in obsolete else []
         for group in largest[: raised[row]]:
+            if row in obsolete and groups[group] in _ABOUT_THE_NAME:
+                continue
             if len(own) < MOST and (sentence := tell[group](facts, row)):
                 own.append(sentence)
         sentences.append(own)

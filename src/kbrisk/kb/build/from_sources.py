@@ -3,7 +3,7 @@
 import logging
 import re
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,8 +13,10 @@ from kbrisk.io.download import require_reachable
 from kbrisk.io.store import HEADER, header
 from kbrisk.kb.build.assemble import assemble_knowledge_base
 from kbrisk.kb.build.destination import CACHE, put_in_place, require_replaceable, workplace
-from kbrisk.kb.build.entries import Entry, read_catalogues
+from kbrisk.kb.build.entries import read_catalogues
+from kbrisk.kb.build.entry import Entry
 from kbrisk.kb.build.entry_tables import write_entries
+from kbrisk.kb.build.parquet_rows import parquet_parts
 from kbrisk.kb.build.wikidata import WIKIDATA, fetch_entries, wikidata_items
 from kbrisk.kb.knowledge_base import EVIDENCE_SETTINGS, KnowledgeBase
 from kbrisk.kb.resolver import Resolver
@@ -44,7 +46,7 @@ def _sort_sources(paths: Sequence[Path]) -> _Sources:
             raise InputError(f"{path}: no such file or folder. Check the path.")
         if (path / HEADER).exists() and header(path)["kind"] == "knowledge base":
             sources.built.append(path)
-        elif path.is_dir() or is_dump_file(path):
+        elif is_dump_file(path) or (path.is_dir() and not parquet_parts(path)):
             sources.dump.append(path)
         else:
             sources.catalogues.append(path)
@@ -117,6 +119,8 @@ def _summary(root: Path) -> str:
     tables, has = Tables(root), KnowledgeBase.open(root).has
     dump, catalogue = tables.facts("catalogue"), tables.facts("entries")
     summary = f"{(catalogue or dump)['entities']:,} entities"
+    if obsolete := tables.rows("obsolete", "SELECT count(*) FROM obsolete"):
+        summary += f" ({obsolete[0][0]:,} of them obsolete)"
     if dump and catalogue:
         summary += f" ({catalogue['with_articles']:,} of them found in the dump)"
     elif dump and not tables.facts("redirects").get("wikidata_ids"):
@@ -128,6 +132,7 @@ def build_knowledge_base(
     sources: list[Path],
     out: Path,
     *,
+    columns: Mapping[str, str] | None = None,
     wiki: str | None = None,
     wikidata_ids: Iterable[str] | None = None,
     contact: str | None = None,
@@ -138,7 +143,8 @@ def build_knowledge_base(
     """Build the knowledge base `out`. An earlier one there stays until the new one is whole.
 
     `sources` are a dump's files (or a knowledge base that was built from them), catalogues, or
-    both. `wiki` downloads that wiki's latest dump, and `wikidata_ids` are fetched from Wikidata.
+    both. `columns` has the catalogues' own names for ours. `wiki` downloads that wiki's latest
+    dump, and `wikidata_ids` are fetched from Wikidata.
     Wikimedia's hosts need `contact`. `mirror` and `wikidata_url` replace those two hosts.
     A build that was cut off goes on from the folder `<out>.building`.
     """
@@ -152,7 +158,7 @@ def build_knowledge_base(
     require_replaceable(folder)
     given, wiki = _sort_sources(sources), wiki and _wiki_name(wiki)
     _check_dump(given, wiki)
-    entries = read_catalogues(given.catalogues)
+    entries = read_catalogues(given.catalogues, columns)
     items = [] if wikidata_ids is None else wikidata_items(wikidata_ids)
     if items and (wiki or given.dump):  # or the refusal would come hours into the build
         require_reachable(wikidata_url or WIKIDATA, contact)

@@ -11,7 +11,7 @@ import requests
 
 from kbrisk.errors import InputError
 from kbrisk.io.download import GIVE_CONTACT, Client, session
-from kbrisk.kb.build.entries import Entry
+from kbrisk.kb.build.entry import Entry
 from kbrisk.kb.identifiers import Kind, parse_id
 from kbrisk.kb.wiki.site import Site
 from kbrisk.progress import progress
@@ -168,7 +168,7 @@ def fetch_entries(
     for item in items:
         if entry := answers[item]:
             entry = entries.get(entry.id, entry)
-            entries[entry.id] = entry._replace(other_ids=[*entry.other_ids, item])
+            entries[entry.id] = entry._replace(alt_ids=[*entry.alt_ids, item])
     if missing := [item for item in items if not answers[item]]:
         log.warning("Wikidata does not have %d of the items, such as %s.", len(missing), missing[0])
     return list(entries.values())
