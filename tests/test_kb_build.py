@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 
+import duckdb
 import numpy as np
 import openpyxl
 import pytest
@@ -179,11 +180,14 @@ def test_a_folder_with_the_users_own_files_is_not_replaced(tmp_path, old, stray)
 @pytest.mark.slow
 def test_a_catalogue_needs_only_the_light_install(tmp_path):
     (tmp_path / "c.csv").write_text(CATALOGUE)
+    (tmp_path / "c.obo").write_text("[Term]\nid: A:1\nname: Gout\n")
+    duckdb.sql("SELECT 'P1' AS id, 'Pox' AS name").write_parquet(str(tmp_path / "c.parquet"))
+    files = sorted(tmp_path.iterdir())
     absent = "gensim joblib matplotlib pandas pyarrow sklearn snakemake torch yaml"
     code = f"import sys; sys.modules |= dict.fromkeys({absent.split()}); "
-    code += "from kbrisk.cli import main; main(['kb', sys.argv[1], '--out', sys.argv[2]])"
-    subprocess.run([sys.executable, "-c", code, tmp_path / "c.csv", tmp_path / "kb"], check=True)
-    assert KnowledgeBase.open(tmp_path / "kb").names(["D3"]) == ["Flu"]
+    code += "from kbrisk.cli import main; main(['kb', '--out', *sys.argv[1:]])"
+    subprocess.run([sys.executable, "-c", code, tmp_path / "kb", *files], check=True)
+    assert KnowledgeBase.open(tmp_path / "kb").names(["D3", "A:1", "P1"]) == ["Flu", "Gout", "Pox"]
 
 
 @pytest.mark.parametrize("format", [1, 2])

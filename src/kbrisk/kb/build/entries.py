@@ -32,6 +32,8 @@ def _read(path: Path, columns: Mapping[str, str]) -> tuple[list[Placed], bool]:
     with opened(path, name, MAX_BYTES) as stream:
         opening = stream.read(1 << 12)
         stream.seek(0)
+        if not opening:
+            raise InputError(f"{name}: is empty. Copy or export the file again.")
         if opening.startswith(b"PAR1"):
             table = parquet_table(path, MAX_BYTES)
         elif opening.startswith(b"PK\x03\x04"):
@@ -67,6 +69,10 @@ def read_catalogues(paths: Sequence[Path], columns: Mapping[str, str] | None = N
                 terms.add(entry.id)
     if columns and not has_table:
         raise InputError("--columns names the columns of a table, and none is given. Leave it out.")
+    # An ontology may keep a nameless stub of a term that it has merged into another.
+    for id in {id for _, entry in found.values() for id in entry.alt_ids if id != entry.id} & terms:
+        if not found[id][1].name and not found[id][1].obsolete:
+            del found[id]
     if unnamed := [place for place, entry in found.values() if not entry.name]:
         if len(unnamed) == len(found):
             raise InputError(f"{unnamed[0]}: no entity has a name. Fill in each one's `name`.")

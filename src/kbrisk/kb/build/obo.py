@@ -14,7 +14,7 @@ from kbrisk.kb.identifiers import parse_term
 
 _OPENING = re.compile(rb"^\W*(?:format-version:|\[Term\]\s*$)", re.MULTILINE)
 _STANZA = re.compile(r"\[(\w+)\]\s*(?:!.*)?")
-_TAG = re.compile(r"([^\s:]+)\s*:\s*(.*)")
+_TAG = re.compile(r"([\w.-]+)\s*:\s*(.*)")
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"(?:[\s\[!{]|$)')
 # Real files leave "!" and braces unescaped within names, so these count only after a space.
 _COMMENT = re.compile(r"(?:^|\s)!.*")
