@@ -135,9 +135,9 @@ def test_a_refusal_lists_the_columns_and_shows_the_flag_that_reads_them(tmp_path
         InputError, match=f"no column id, name. Its columns are .*{listed}"
     ) as error:
         api.kb(path, out=tmp_path / "kb")
-    with pytest.raises(InputError, match="is repeated") as error:  # once only, so maybe by a slip
+    with pytest.raises(InputError, match="is repeated") as second:  # only once, so maybe a slip
         api.kb(path, out=tmp_path / "kb", columns=flag(error))
-    api.kb(path, out=tmp_path / "kb", columns=flag(error))
+    api.kb(path, out=tmp_path / "kb", columns=flag(second))
     kb = KnowledgeBase.open(tmp_path / "kb")
     assert (kb.names(["1"]), kb.aliases(["1"])) == (["Gull"], [["mew"]])
 

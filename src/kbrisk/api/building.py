@@ -6,6 +6,7 @@ from pathlib import Path
 
 from kbrisk.api.arguments import Source, StrPath, several
 from kbrisk.datasets.formats import read_input
+from kbrisk.datasets.synonyms import NAMES
 from kbrisk.io.columns import Columns, parse_columns
 from kbrisk.links.summary import describe_links
 
@@ -31,6 +32,7 @@ def kb(
         sources: Files of a Wikipedia dump, catalogues (tables or OBO files), or both.
         out: The folder to store it in. It may hold an older knowledge base, and nothing else.
         columns: Which of a catalogue's columns are ours, as "id=code,name=term" or a dict.
+            It may name those of `wikidata` too, such as "entity".
         wiki: A wiki whose latest dump to download, such as "simplewiki".
         wikidata: Links whose entities to fetch from Wikidata, or a list of such files.
         contact: Your e-mail address or web page. Nothing is asked of Wikimedia without it.
@@ -57,11 +59,15 @@ def kb(
     from kbrisk.kb.build.entry_rows import COLUMNS
     from kbrisk.kb.build.from_sources import build_knowledge_base
 
+    named = parse_columns(columns, dict.fromkeys([*COLUMNS, *(() if wikidata is None else NAMES)]))
+    of_links = {ours: own for ours, own in named.items() if ours not in COLUMNS}
     ids = None
     if wikidata is not None:
         ids = set[str]()
         for links in several(wikidata):
-            read = read_input(links, format=format, skip_bad_spans=skip_bad_spans, scores=scores)
+            read = read_input(
+                links, format=format, columns=of_links, skip_bad_spans=skip_bad_spans, scores=scores
+            )
             describe_links(read)
             mentions = [mention for document in read.documents for mention in document.mentions]
             # Gold entities stay out: to be known only by being right would give the label away.
@@ -70,7 +76,7 @@ def kb(
     build_knowledge_base(
         [Path(file) for file in files],
         Path(out),
-        columns=parse_columns(columns, COLUMNS),
+        columns={ours: own for ours, own in named.items() if ours in COLUMNS},
         wiki=wiki,
         wikidata_ids=ids,
         contact=contact,

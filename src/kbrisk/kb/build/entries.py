@@ -5,18 +5,33 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from kbrisk.errors import InputError
-from kbrisk.io.text_files import decode_lines, opened, plain_suffix, split_table
+from kbrisk.io.parquet import MAGIC, read_records
+from kbrisk.io.text_files import Table, decode_lines, opened, plain_suffix, split_table
 from kbrisk.io.workbooks import workbook_table
 from kbrisk.kb.build.entry import Entry
-from kbrisk.kb.build.entry_rows import Header, Placed, joined, repeated, table_entries
+from kbrisk.kb.build.entry_rows import REQUIRED, Header, Placed, joined, repeated, table_entries
 from kbrisk.kb.build.obo import is_obo, read_obo
-from kbrisk.kb.build.parquet_rows import parquet_table
 from kbrisk.progress import progress
 
 log = logging.getLogger(__name__)
 
 MAX_BYTES = 1 << 30  # a catalogue is read into memory
 _OTHER_ONTOLOGY_FORMATS = frozenset({".owl", ".ttl", ".rdf", ".ofn", ".owx", ".omn"})
+
+
+def parquet_parts(folder: Path) -> list[Path]:
+    """A folder's Parquet files, but for the hidden ones that Spark leaves there."""
+    return sorted(folder.glob("[!._]*.parquet"))
+
+
+def _parquet_table(parts: Mapping[str, Path | bytes]) -> Table:
+    """One table of several files, given by name. Its header is on no line."""
+    records = [row for name, part in parts.items() for row in read_records(part, name, MAX_BYTES)]
+    if not records:
+        raise InputError(f"{min(parts)}: has no rows. List an entity in each row.")
+    header = list(dict.fromkeys(column for record in records for column in record))
+    rows = (["" if (cell := r.get(column)) is None else cell for column in header] for r in records)
+    return Table(header, 0, enumerate(rows, 1))
 
 
 def _read(path: Path, columns: Mapping[str, str]) -> tuple[list[Placed], bool]:
@@ -28,16 +43,17 @@ def _read(path: Path, columns: Mapping[str, str]) -> tuple[list[Placed], bool]:
             f"`robot convert --input {path.name} --output ontology.obo`."
         )
     if path.is_dir():
-        return table_entries(parquet_table(path, MAX_BYTES), header, name), False
+        table = _parquet_table({str(part): part for part in parquet_parts(path)})
+        return table_entries(table, header, name), False
     with opened(path, name, MAX_BYTES) as stream:
         opening = stream.read(1 << 12)
         stream.seek(0)
         if not opening:
             raise InputError(f"{name}: is empty. Copy or export the file again.")
-        if opening.startswith(b"PAR1"):
-            table = parquet_table(path, MAX_BYTES)
+        if opening.startswith(MAGIC):
+            table = _parquet_table({name: stream.read()})
         elif opening.startswith(b"PK\x03\x04"):
-            table = workbook_table(stream, name, header.merit, header.ENOUGH, MAX_BYTES)
+            table = workbook_table(stream, name, header.merit, len(REQUIRED), MAX_BYTES)
         elif plain_suffix(path) == ".obo" or is_obo(opening):
             if terms := list(progress(read_obo(decode_lines(stream, name), name), "terms")):
                 return terms, True

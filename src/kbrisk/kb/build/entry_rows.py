@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 from kbrisk.errors import InputError
 from kbrisk.io.columns import as_flag, find_columns, letters, missing_columns
@@ -19,9 +19,9 @@ from kbrisk.progress import progress
 
 log = logging.getLogger(__name__)
 
-_REQUIRED = ("id", "name")
+REQUIRED = ("id", "name")
 COLUMNS = (
-    *(*_REQUIRED, "aliases", "synonyms", "description", "url", "popularity", "title"),
+    *(*REQUIRED, "aliases", "synonyms", "description", "url", "popularity", "title"),
     *("preferred", "alt_ids", "obsolete", "replaced_by"),
 )
 # These count where the table has no column of our own name.
@@ -71,7 +71,6 @@ class Header:
     """How to read a table's header, given the user's own names for some of our columns."""
 
     named: Mapping[str, str]
-    ENOUGH: ClassVar[int] = 4 * len(_REQUIRED)  # the merit of one that can be read
 
     def names(self, cells: Sequence[str]) -> list[str]:
         """Our name for each column, or "" for one that we do not read."""
@@ -96,15 +95,14 @@ class Header:
         }
 
     def merit(self, cells: list[str]) -> int:
-        """How much a row is like a header. Even one that is refused must be found, to be listed."""
-        ours = set(self.names(cells)) - {""}
-        return 4 * len(ours) + (sum(map(bool, cells)) > 1) * (1 + len(self._guesses(cells)))
+        """How many of our columns a row names."""
+        return len(set(self.names(cells)) - {""})
 
     def required(self, table: Table, place: str) -> Sequence[str]:
         """The columns that each row must have. Refuses a table that lacks one, or a named one."""
         names = self.names(table.header)
         required = (
-            ("id", "aliases") if "aliases" in self.named and "name" not in names else _REQUIRED
+            ("id", "aliases") if "aliases" in self.named and "name" not in names else REQUIRED
         )
         if missing := [
             name for name in dict.fromkeys([*required, *self.named]) if name not in names
@@ -120,11 +118,11 @@ def _is_nested(cell: Any) -> bool:
 
 def _text(cell: Any) -> str:
     """A cell of a workbook or of Parquet, as a text file would hold it."""
-    if isinstance(cell, list | tuple):
+    if isinstance(cell, list):
         return json.dumps([_text(item) for item in cell if item is not None])
     if isinstance(cell, float) and cell.is_integer():  # as pandas keeps integers beside a gap
         return str(int(cell))
-    return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell).strip()
+    return str(cell).strip()
 
 
 def _aliases(cell: str) -> list[str]:

@@ -13,10 +13,9 @@ from kbrisk.io.download import require_reachable
 from kbrisk.io.store import HEADER, header
 from kbrisk.kb.build.assemble import assemble_knowledge_base
 from kbrisk.kb.build.destination import CACHE, put_in_place, require_replaceable, workplace
-from kbrisk.kb.build.entries import read_catalogues
+from kbrisk.kb.build.entries import parquet_parts, read_catalogues
 from kbrisk.kb.build.entry import Entry
 from kbrisk.kb.build.entry_tables import write_entries
-from kbrisk.kb.build.parquet_rows import parquet_parts
 from kbrisk.kb.build.wikidata import WIKIDATA, fetch_entries, wikidata_items
 from kbrisk.kb.knowledge_base import EVIDENCE_SETTINGS, KnowledgeBase
 from kbrisk.kb.resolver import Resolver
