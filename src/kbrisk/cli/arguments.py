@@ -21,11 +21,13 @@ def _add_reading(command: ArgumentParser) -> None:
     )
 
 
-def _add_columns(command: ArgumentParser) -> None:
+def _add_columns(
+    command: ArgumentParser, example: str = "mention=term,entity=code,gold=checked"
+) -> None:
     command.add_argument(
         "--columns",
         metavar="OURS=YOURS,...",
-        help="which of your tables' columns are ours, as in mention=term,entity=code,gold=checked",
+        help=f"which of your tables' columns are ours, as in {example}",
     )
 
 
@@ -136,7 +138,7 @@ def _add_fit(commands: Commands) -> None:
 
 def _add_kb(commands: Commands) -> None:
     kb = commands.add_parser("kb", help="build a knowledge base from a dump or a catalogue")
-    kb.add_argument("sources", nargs="*", metavar="SOURCE", help="dump files, a catalogue, or both")
+    kb.add_argument("sources", nargs="*", metavar="SOURCE", help="dump files, tables or OBO files")
     kb.add_argument("--wiki", help="download this wiki's latest dump, such as simplewiki")
     kb.add_argument(
         "--wikidata",
@@ -154,6 +156,7 @@ def _add_kb(commands: Commands) -> None:
     action.add_argument("--out", metavar="DIR", help="the folder to write")
     action.add_argument("--verify", metavar="DIR", help="build nothing; check this one's content")
     _add_reading(kb)
+    _add_columns(kb, "id=code,name=term")
     _add_scores(kb)
 
 

@@ -81,9 +81,14 @@ def describe_links(read: Input, kb: KnowledgeBase | None = None, must_know: bool
         _say(read, sentences + ([] if kb is None else ["No knowledge base is used."]))
         return
     ids = sorted({link.entity or "" for link in links})
-    known = int(kb.knows(kb.resolve(ids, read.documents)).sum())
+    keys = dict(zip(ids, kb.resolve(ids, read.documents), strict=True))
+    known, obsolete = int(kb.knows(list(keys.values())).sum()), kb.obsolete(keys.values())
     knows = f"knows {known:,} of the {len(ids):,} linked entities ({_share(known, len(ids))})"
     _say(read, [*sentences, f"The knowledge base {knows}."])
+    if outdated := sum(keys[link.entity or ""] in obsolete for link in links):
+        log.warning(
+            "The id is obsolete in %s. The ranking's reasons say which.", _count(outdated, "link")
+        )
     if must_know and known < _MIN_KNOWN * len(ids):
         cure = kb.advice(ids)
         # A few titles may all be missing by chance. Other ids would give no name to go by.
