@@ -34,15 +34,14 @@ def figure_data(name):
 
 
 def crossfit_frame():
-    """Leads of 0.1, which is clear, and -0.02, which is not. They differ on other mentions."""
+    """Leads of 0.1, which is clear, and -0.02, which is not."""
     rows = [
         {"source": source, "target": target, "method": method, "auroc": 0.8 - lead}
-        | {"difference": lead, "difference_low": lead - 0.03, "difference_high": lead + 0.04}
+        | {"difference": lead, "diff_low": lead - 0.03, "diff_high": lead + 0.04}
         for source, target in (("a", "b"), ("a", "a"), ("b", "b"))
         for method, lead in (("baseline", 0.1), ("mine", -0.02), ("kbrisk", 0), ("margin", 0.3))
     ]
-    frame = pd.DataFrame(rows).assign(low=0.5, high=0.9, note="", labels="")
-    return pd.concat([frame.assign(mentions="all"), frame.assign(mentions="ambiguous", auroc=0.1)])
+    return pd.DataFrame(rows).assign(auroc_low=0.5, auroc_high=0.9, note="", labels="")
 
 
 def typeset_frame(frame, name, folder, study="s"):

@@ -167,7 +167,7 @@ class Figures:
 
     def crossfit(self) -> None:
         """KBRisk's lead over each other method, with a line for each source and target."""
-        data = self.data[(self.data.mentions == "all") & (self.data.method != "kbrisk")]
+        data = self.data[self.data.method != "kbrisk"]
         data = data.assign(shifted=data.source != data.target).sort_values("shifted", kind="stable")
         ticks: list[str] = []
         headings, place = [], {}
@@ -185,10 +185,10 @@ class Figures:
         axes = self.axes(len(methods), columns, 0.75 + 0.13 * len(ticks)) if columns else []
         for n, (ax, (method, rows)) in enumerate(zip(axes, methods, strict=True)):
             y = np.array([place[cell] for cell in zip(rows.source, rows.target, strict=True)])
-            clear = (rows.difference_low > 0) | (rows.difference_high < 0)
+            clear = (rows.diff_low > 0) | (rows.diff_high < 0)
             colour = looks[method]["color"]
             ax.axvline(0, color=style.BLACK, linewidth=0.5)
-            ax.hlines(y, rows.difference_low, rows.difference_high, color=colour)
+            ax.hlines(y, rows.diff_low, rows.diff_high, color=colour)
             for among, fill in ((clear, colour), (~clear, "white")):
                 ax.plot(rows.difference[among], y[among], "o", color=colour, mfc=fill)
             for top in headings[1:]:

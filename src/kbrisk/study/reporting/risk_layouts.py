@@ -164,18 +164,17 @@ def _lead(row: Row) -> Cell:
     """KBRisk's lead over the row's method, starred if its interval excludes zero."""
     if row["method"] == "kbrisk" or not row["difference"]:
         return ""
-    low, high = (float(row[column] or "nan") for column in ("difference_low", "difference_high"))
+    low, high = (float(row[column] or "nan") for column in ("diff_low", "diff_high"))
     return Number(f"{float(row['difference']):+.3f}", starred=low > 0 or high < 0)
 
 
 def crossfit_extended(table: TidyTable) -> Layout:
     """Cross-fitted AUROC and KBRisk's lead: in distribution with intervals, and then by source."""
-    table.rows = [row for row in table.rows if row["mentions"] == "all"]
     auroc, grids = number("auroc", ".3f"), []
     if within := [row for row in table.rows if row["source"] == row["target"]]:
         cells = (
-            _beside(auroc, "[{:.3f}, {:.3f}]", "low", "high"),
-            _beside(_lead, "[{:+.3f}, {:+.3f}]", "difference_low", "difference_high"),
+            _beside(auroc, "[{:.3f}, {:.3f}]", "auroc_low", "auroc_high"),
+            _beside(_lead, "[{:+.3f}, {:+.3f}]", "diff_low", "diff_high"),
         )
         grids.append(_block(table, "In distribution", "source", within, *cells))
     shifted = [row for row in table.rows if row["source"] != row["target"]]
