@@ -22,6 +22,7 @@ DEFAULTS = yaml.safe_load((ROOT / "config/defaults.yaml").read_text())
 ABLATED = [s["name"] for s in DEFAULTS["scorers"] if s.get("table") == "plus_ablation"]
 REDUCED = [s["name"] for s in DEFAULTS["scorers"] if s.get("table") == "sensitivity"]
 SKIPPED = [*ABLATED[:-1], *REDUCED[:-1], "kbrisk_raw", "confidnet_calibrated", "kbrisk_all_labels"]
+SKIPPED += ["plain", "with_attention", "with_variances", "with_normal", "with_cvar", "emb"]
 CHOICES = {choice["name"]: choice for choice in DEFAULTS["sensitivity"]["choices"]}
 SOURCE, TARGET, _ = yaml.safe_load((ROOT / "config/config.yaml").read_text())["datasets"]
 # The demo as the tests build it. Most of a job's time goes to starting it, so it has few jobs: a
@@ -36,6 +37,7 @@ SMALL = {
     "fewer_seeds": {"table3": 1, "table4": 1, "adaptation": 1},
     "scorers": [
         *({"name": name, "skip": True} for name in SKIPPED),
+        {"name": "margin", "crossfit": False},
         *({"name": s["name"], "grid": s["grid"][:2]} for s in DEFAULTS["scorers"] if "grid" in s),
     ],
     "adaptation": {

@@ -12,6 +12,9 @@ from matplotlib.image import imread
 from planning import targets
 from sklearn.metrics import roc_auc_score
 
+from kbrisk.documents import VALIDATION
+from kbrisk.study.labels import Labels
+
 pytestmark = pytest.mark.slow
 
 CELL = "study linker source target method auroc auroc_std seeds mentions errors errors_gold_missing"
@@ -21,7 +24,7 @@ KNOWLEDGE |= {"wikiextractor"}
 
 
 def test_the_default_target_builds_the_whole_paper(demo, study):
-    for name in targets.files(without=("audit", "no_labels", "review_loop")):
+    for name in targets.files(without=("audit", "no_labels", "review_loop", "replication")):
         assert (demo.folder / "results" / name).read_bytes() == (study / name).read_bytes()
         if name.endswith(".csv"):
             assert {row["study"] for row in table(study / name)} == {"demo"}
@@ -45,11 +48,31 @@ def test_table_2_follows_from_the_listed_scores(study):
         assert float(row["auroc"]) == pytest.approx(sum(areas) / int(row["seeds"]), abs=1e-6)
 
 
+def test_cross_fitting_tests_every_document_once(study):
+    labels = Labels.load(study / "work/labels/excerpt_a.safetensors")
+    rows = [row for row in table(study / "crossfit.csv") if row["method"] == "kbrisk"]
+    assert list(rows[0]) == list(table(study / "table2.csv")[0])
+    shifted = table(study / "table2.csv")[0]["mentions"]
+    assert [row["mentions"] for row in rows] == [str(len(labels.row)), shifted]
+    parts = {row["among"]: int(row["mentions"]) for row in table(study / "crossfit_subsets.csv")}
+    assert parts["validation_documents"] == (labels.split[labels.row] == VALIDATION).sum()
+    assert parts["gold_in_candidates"] == (labels.gold_slot >= 0).sum()
+
+
+def test_the_builtin_extractor_is_a_variation_with_its_own_knowledge_base(study):
+    shards = [study / f / "work/shards/0" for f in (".", "variations/builtin_extractor")]
+    assert [(shard / "wikiextractor.jsonl").exists() for shard in shards] == [True, False]
+    measured = {}
+    for row in table(study / "sensitivity.csv"):
+        measured.setdefault(row["variation"], row["measured"])
+    assert measured["builtin_extractor"] != measured["study"]
+
+
 def test_one_core_gives_the_results_of_two(demo, tmp_path):
     """For a method of each library that could start threads: numba, LightGBM and torch."""
     files = [f"{name}/from_0/1.safetensors" for name in ("kbrisk", "boosted", "confidnet")]
     files = [
-        f"results/demo/work/dca/excerpt_a/{f}" for f in (*files, "plain/evaluation.safetensors")
+        f"results/demo/work/dca/excerpt_a/{f}" for f in (*files, "emb_rep/evaluation.safetensors")
     ]
     Project(tmp_path).configure(SMALL).run(*files, "--cores", "1")
     for file in files:
