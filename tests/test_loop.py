@@ -184,9 +184,9 @@ def test_bad_input_gets_a_message_and_changes_no_output(sample, tmp_path, capsys
     out.write_text("precious")
     for number, (verdicts, message) in enumerate(
         (
-            ([d | {"id": f"x{d['id']}"} for d in good], "is about other documents"),
-            ([good[0] | {"text": good[0]["text"] + " More."}, *good[1:]], "has another text"),
             (checked(api.sample(OTHER, 50)), "was drawn from another file"),
+            ([good[0] | {"text": good[0]["text"] + " More."}, *good[1:]], "has another text"),
+            ([d | {"id": f"x{d['id']}"} for d in good], "is about other documents"),
             (edited(good, drawn="stratum 3"), "is not as kbrisk sample wrote it"),
             (good + edited([undrawn], drawn=good[0]["mentions"][0]["drawn"]), "did not draw"),
             (edited(good, verdict="maybe"), "the verdict 'maybe' is unknown"),

@@ -39,6 +39,27 @@ def _by_text(documents: Iterable[Document]) -> dict[str, list[Document]]:
     return found
 
 
+def _in_snippets(document: Document) -> bool:
+    return any(mention.context for mention in document.mentions)
+
+
+def one_to_one(ours: Sequence[Document], theirs: Sequence[Document]) -> list[Document | None]:
+    """For each of our documents, theirs with the same text. None of theirs is given twice.
+
+    One with the same id goes first. Where a text is known only in snippets, the id alone decides.
+    """
+    found = match_documents(ours, theirs, by_text=False)
+    for n, (own, twin) in enumerate(zip(ours, found, strict=True)):
+        if twin and twin.text != own.text and squeezed(twin.text) != squeezed(own.text):
+            found[n] = twin if _in_snippets(own) or _in_snippets(twin) else None
+    taken = set(map(id, found))
+    spare = _by_text(document for document in reversed(theirs) if id(document) not in taken)
+    for n, own in enumerate(ours):
+        if found[n] is None and (same := spare.get(tidied(own.text))):
+            found[n] = same.pop()
+    return found
+
+
 def paired_documents(
     labelled: Sequence[Document], linked: Sequence[Document], has_ids: bool
 ) -> list[tuple[Document, Document | None]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from kbrisk.datasets.formats import Input
 from kbrisk.datasets.matching import match_documents, match_mentions
 from kbrisk.documents import Document, Mention
-from kbrisk.links.entries import Entry
+from kbrisk.links.entries import Entry, Placed
 from kbrisk.links.table import Links
 
 
@@ -45,6 +45,31 @@ class Merged:
             [Entry(row_of[id(kept)], label, name) for kept, label in labels if kept.entity]
             for name, labels in self._labels
         ]
+
+
+def other_documents(files: Sequence[Placed]) -> list[Input]:
+    """What files of verdicts hold of links in other documents.
+
+    Files with scores come first, since a link is kept as the first file has it, and a page's export
+    has less of it than its sample.
+    """
+    found = []
+    for placed in files:
+        taken = set(placed.changed)
+        documents = [
+            replace(document, id=f"{document.id} (another text)")
+            if document.id in taken
+            else document
+            for document in placed.elsewhere
+            if document.text and any(mention.entity for mention in document.mentions)
+        ]
+        found += [replace(placed.file, documents=documents)] * bool(documents)
+
+    def lacks_scores(file: Input) -> bool:
+        mentions = (mention for document in file.documents for mention in document.mentions)
+        return all(score is None for m in mentions for score in m.candidates.values())
+
+    return sorted(found, key=lacks_scores)
 
 
 def merged(files: Sequence[Input]) -> Merged:

@@ -4,7 +4,7 @@ import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from kbrisk.datasets.verdict_words import RIGHT, VERDICT_WORDS, WRONG
 from kbrisk.documents import NIL, Mention
 from kbrisk.errors import InputError
 from kbrisk.kb.spellings import are_titles, is_like, is_lossy, is_saved_as
-from kbrisk.links.entries import Entry, entries_of, own_entries
+from kbrisk.links.entries import Entry, Placed, has_verdict, own_entries, place
 from kbrisk.links.outcomes import Outcome, is_settled, is_wrong
 from kbrisk.links.table import Links
 
@@ -48,6 +48,12 @@ class Verdicts:
     golds: list[tuple[Gold, ...]]  # (links,) the right entities, if any is known
     conflicts: dict[int, str]  # by link, what each file says
     entries: list[Entry]
+    files: list[Placed] = field(default_factory=list)
+
+    def require_any(self, links: Links) -> None:
+        """Refuse files of which none is about these links."""
+        if self.files and not self.entries:
+            raise self.files[0].refusal(links.documents)
 
     def is_gold(self, rows: np.ndarray, keys: Sequence[str | None]) -> np.ndarray:
         """Whether each key is a right entity for the link with that number."""
@@ -269,16 +275,42 @@ def own_verdicts(links: Links, name: str) -> Verdicts:
     return _combined(links, [own_entries(links, name)])
 
 
+def verdicts_in(
+    links: Links, files: Sequence[Placed], more: Sequence[list[Entry]] = ()
+) -> Verdicts:
+    """Put the verdicts of several files, and `more` entries, together."""
+    found = _combined(links, [*more, *(placed.entries(links) for placed in files)])
+    return replace(found, files=list(files))
+
+
 def read_verdicts(
     links: Links, files: Sequence[Input], more: Sequence[list[Entry]] = ()
 ) -> Verdicts:
-    """Put the verdicts of several files, and `more` entries, together. Say what they are."""
-    found = _combined(links, [*more, *(entries_of(file, links) for file in files)])
-    for warning in (warning for file in files for warning in file.warnings):
-        log.warning(warning)
-    for line in _summary(found, links) if files or found.conflicts else ():
-        log.log(logging.WARNING if found.conflicts else logging.INFO, line)
+    """Like `verdicts_in`, and say what they are. Refuses files of which none is of any use."""
+    found = verdicts_in(links, [place(file, links.documents) for file in files], more)
+    if not any(placed.checked_elsewhere for placed in found.files):
+        found.require_any(links)
+    report_verdicts(found, links)
     return found
+
+
+def report_verdicts(verdicts: Verdicts, links: Links) -> None:
+    """Say what the verdicts settle, and which of them are about something else."""
+    for placed in verdicts.files:
+        name = placed.file.name
+        for warning in placed.file.warnings:
+            log.warning(warning)
+        if placed.unmatched:
+            log.warning(f"{name}: {placed.unmatched:,} verdicts match no link, and are not used.")
+        if placed.changed:
+            log.warning(
+                f"{name}: {len(placed.changed):,} documents, such as {placed.changed[0]!r}, have "
+                "another text than the links have. They count as other documents."
+            )
+        if others := sum(has_verdict(m) for d in placed.elsewhere for m in d.mentions):
+            log.warning(f"{name}: {others:,} verdicts are on other documents, and settle no link.")
+    for line in _summary(verdicts, links) if verdicts.files or verdicts.conflicts else ():
+        log.log(logging.WARNING if verdicts.conflicts else logging.INFO, line)
 
 
 def _summary(verdicts: Verdicts, links: Links) -> Iterator[str]:

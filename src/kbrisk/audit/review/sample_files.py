@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from kbrisk.audit.review.plan import (
+    MAX_SEED,
     NOT_SAMPLED,
     Plan,
     fingerprint,
@@ -28,33 +29,40 @@ from kbrisk.links.verdicts import Entry, Gold, Verdicts
 
 log = logging.getLogger(__name__)
 
+OF_DIFFERENCES = "differences"  # the `order` of a plan that draws where two files differ
 _ORDER = "sample_order"  # a key of the first document
 _UNSAMPLED = "unsampled_mentions"  # a key of any document
 
 
-def _places(links: Links) -> list[tuple[str, int, int, str | None]]:
-    ids = [links.documents[doc].id for doc in links.doc.tolist()]
-    return [(id, m.start, m.end, m.entity) for id, m in zip(ids, links.mentions, strict=True)]
+def _places(documents: Iterable[Document]) -> list[tuple[str, int, int, str]]:
+    return [(d.id, m.start, m.end, m.entity) for d in documents for m in d.mentions if m.entity]
 
 
 def by_place(links: Links) -> np.ndarray:
     """The links' numbers, sorted by document id and span."""
-    places = _places(links)
+    places = _places(links.documents)
     return np.array(sorted(range(len(places)), key=places.__getitem__))
 
 
-def file_fingerprint(links: Links) -> str:
-    """A name for these links, whatever their order, format and scores."""
-    return fingerprint(json.dumps(sorted(_places(links))).encode())
+def file_fingerprint(file: Links | Input) -> str:
+    """A name for a file's links, whatever their order, format and scores."""
+    return fingerprint(json.dumps(sorted(_places(file.documents))).encode())
 
 
-def _sampled_mention(
+def unrelated_seed(seed: int, name: str) -> int:
+    """A seed whose draw has nothing to do with that of `seed` under any other name."""
+    return int(fingerprint(f"{seed} {name}".encode()), 16) % (MAX_SEED + 1)
+
+
+def sampled_mention(
     link: Mention, record: str, outcome: Outcome, golds: tuple[Gold, ...]
 ) -> Mention:
     """A sampled link. A verdict that it already has goes with it, to spare a second check."""
     mention = replace(link, extra=link.extra | {"drawn": record})
     if outcome > Outcome.UNSURE:
         mention.gold = link.entity if outcome == Outcome.RIGHT else golds[0].id if golds else NIL
+        if len(golds) > 1:
+            mention.other_golds = [gold.id for gold in golds if gold.id != mention.gold]
     if outcome in (Outcome.WRONG, Outcome.WRONG_SPAN, Outcome.NOT_A_MENTION):
         mention.extra["verdict"] = outcome.name.lower()
     return mention
@@ -113,9 +121,7 @@ def sample_documents(sample: OrderedSample, links: Links, verdicts: Verdicts) ->
     for row in last_round(sample).tolist():
         record = sample.plan.record(sample.stratum[row])
         mentions[links.doc[row]].append(
-            _sampled_mention(
-                links.mentions[row], record, Outcome(verdicts.outcome[row]), golds[row]
-            )
+            sampled_mention(links.mentions[row], record, Outcome(verdicts.outcome[row]), golds[row])
         )
     documents = [_with_only(links.documents[doc], own) for doc, own in mentions.items()]
     order: dict[str, Any] = {_ORDER: pack_bands(sample.band[sample.by_place])}
@@ -134,14 +140,24 @@ def for_reviewers(documents: list[Document]) -> list[Document]:
     return [replace(d, mentions=[masked(d, m) for m in d.mentions]) for d in documents]
 
 
-def _plans(verdicts: Verdicts, links: Links) -> list[tuple[Entry, Plan, int]]:
-    """The entries that say how they were sampled, with their plan and stratum."""
+def is_drawn_from(mention: Mention, file: str) -> bool:
+    """Whether a mention is of a sample of the file with that fingerprint."""
+    return f" file {file}," in str(mention.extra.get("drawn"))
+
+
+def plans_in(verdicts: Verdicts, links: Links, file: str) -> list[tuple[Entry, Plan, int]]:
+    """The entries that were drawn from the file with that fingerprint, with plan and stratum.
+
+    Those of any other sample are verdicts like the ones that were picked by hand.
+    """
+    for placed in verdicts.files:
+        edited = (d for d in placed.elsewhere if d.id in placed.changed)
+        if any(is_drawn_from(m, file) for document in edited for m in document.mentions):
+            raise placed.refusal(links.documents)
     sampled = [entry for entry in verdicts.entries if entry.mention.extra.get("drawn")]
-    if not sampled:
-        return []
     records = {str(entry.mention.extra["drawn"]) for entry in sampled}
     parsed = {record: parse_record(record) for record in records}
-    found, file = [], file_fingerprint(links)
+    found = []
     for entry in sampled:
         record = parsed[str(entry.mention.extra["drawn"])]
         if record is None:
@@ -149,18 +165,12 @@ def _plans(verdicts: Verdicts, links: Links) -> list[tuple[Entry, Plan, int]]:
                 f'{entry.file}, {links.where(entry.row)}: "drawn" is not as kbrisk sample '
                 "wrote it. Copy it again from the sample."
             )
-        plan, stratum = record
-        if plan.file != file or plan.links != len(links):
-            raise InputError(
-                f"{entry.file}: was drawn from another file, which had {plan.links:,} links. "
-                f"This one has {len(links):,}, or other spans or entities. Give the file "
-                'that it was drawn from, or take out "drawn" to use it as ordinary verdicts.'
-            )
-        found.append((entry, plan, stratum))
+        if record[0].file == file:
+            found.append((entry, *record))
     return found
 
 
-def _whole_plan(sampled: list[tuple[Entry, Plan, int]], verdicts: Verdicts) -> tuple[Plan, int]:
+def whole_plan(sampled: list[tuple[Entry, Plan, int]], verdicts: Verdicts) -> tuple[Plan, int]:
     """Of the separate samples, the plan of the one with most verdicts; and how many have any."""
     checked: Counter[Plan] = Counter()
     for row, plan in {(entry.row, plan) for entry, plan, _ in sampled}:
@@ -176,7 +186,7 @@ def _whole_plan(sampled: list[tuple[Entry, Plan, int]], verdicts: Verdicts) -> t
         log.warning(
             f"The verdicts are from {tries} separate samples. Only the one with most of them "
             f"({weight(chosen)[0]:,}) counts as sampled, and each further try takes 5 points from "
-            "the confidence of a promise. A round that is added with kbrisk sample --verdicts "
+            "the confidence of a promise. A round that is drawn with the earlier --verdicts "
             "takes none."
         )
     return chosen, tries
@@ -198,10 +208,15 @@ def find_sample(
 
     A sheet does not hold the order. It is then found again among the orders of `risks`.
     """
-    sampled = _plans(verdicts, links)
+    sampled = plans_in(verdicts, links, file_fingerprint(links)) if files else []
     if not sampled:
         return None
-    (plan, tries), order = _whole_plan(sampled, verdicts), by_place(links)
+    (plan, tries), order = whole_plan(sampled, verdicts), by_place(links)
+    if plan.links != len(links):
+        raise InputError(
+            f'{sampled[0][0].file}: "drawn" is not as kbrisk sample wrote it. Copy it again from '
+            "the sample."
+        )
     listed = Sample(plan, np.full(plan.links, NOT_SAMPLED))
     for entry, own, stratum in sampled:
         if plan.includes(own):
@@ -226,6 +241,6 @@ def require_order(sample: Sample) -> OrderedSample:
         raise InputError(
             f"The verdicts lack the order that their sample was drawn from ({_ORDER!r}). Add the "
             "sample's own JSON Lines file to --verdicts, or give the same --model, --kb and "
-            "--against as when it was sampled."
+            "--against, and the same earlier verdicts, as when it was sampled."
         )
     return sample

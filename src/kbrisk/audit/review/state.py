@@ -6,11 +6,19 @@ from functools import cached_property
 
 import numpy as np
 
+from kbrisk.audit.fitting import taught_scorer
 from kbrisk.audit.model import Model
 from kbrisk.audit.review import acceptance, estimating, sampling
 from kbrisk.audit.review.estimating import Estimate
 from kbrisk.audit.review.plan import Plan, fingerprint
-from kbrisk.audit.review.sample_files import by_place, file_fingerprint, find_sample, require_order
+from kbrisk.audit.review.sample_files import (
+    by_place,
+    file_fingerprint,
+    find_sample,
+    is_drawn_from,
+    require_order,
+    unrelated_seed,
+)
 from kbrisk.audit.review.sampling import OrderedSample, Sample
 from kbrisk.datasets.formats import Input
 from kbrisk.errors import InputError
@@ -19,7 +27,7 @@ from kbrisk.features.pairs import Pairs
 from kbrisk.links.outcomes import Outcome, is_settled
 from kbrisk.links.stances import Stance
 from kbrisk.links.table import Links
-from kbrisk.links.verdicts import read_verdicts
+from kbrisk.links.verdicts import Verdicts, read_verdicts, verdicts_in
 from kbrisk.risk.audit.assessment import Assessment
 
 log = logging.getLogger(__name__)
@@ -45,7 +53,7 @@ class Review:
         """`other_orders` gives risks, other than the model's, that may have ordered a sheet."""
 
         def orders() -> Iterator[np.ndarray]:
-            yield self.before.risk
+            yield from self._own_orders()
             yield from other_orders()
 
         self.model, self.links, self.has_verdicts = model, links, bool(files)
@@ -63,6 +71,31 @@ class Review:
         return self.model.scorer.assess(self.pairs)
 
     @cached_property
+    def _taught(self) -> Assessment:
+        """The same, with what verdicts on other documents teach."""
+        scorer = taught_scorer(self.model, self.verdicts.files)
+        return scorer.assess(self.pairs) if scorer else self.before
+
+    def _learned(self, verdicts: Verdicts, probability: np.ndarray) -> Assessment:
+        if not is_settled(verdicts.outcome).any():
+            return self._taught
+        labelled = with_labels(self.pairs, self.links, verdicts)
+        return self.model.scorer.with_verdicts(labelled, self._taught, probability)
+
+    def _own_orders(self) -> Iterator[np.ndarray]:
+        """The risks by which this model drew a sample: without verdicts, or with earlier ones."""
+        yield self.before.risk
+        file = file_fingerprint(self.links)
+        earlier = [
+            placed
+            for placed in self.verdicts.files
+            if not any(is_drawn_from(label, file) for _, label in placed.labels)
+        ]
+        if earlier:
+            unsampled = np.full(len(self.links), np.nan)
+            yield self._learned(verdicts_in(self.links, earlier), unsampled).risk
+
+    @cached_property
     def model_may_know_sample(self) -> bool:
         """Whether a fitted model is not the one that the sample was drawn with.
 
@@ -71,8 +104,8 @@ class Review:
         if not self.model.scorer.is_fitted or self.sample is None:
             return False
         order = by_place(self.links)
-        band = sampling.bands_by_risk(self.before.risk, order)
-        return fingerprint(band[order].tobytes()) != self.sample.plan.order
+        bands = (sampling.bands_by_risk(risk, order) for risk in self._own_orders())
+        return self.sample.plan.order not in (fingerprint(band[order].tobytes()) for band in bands)
 
     @cached_property
     def after(self) -> Assessment:
@@ -90,14 +123,22 @@ class Review:
                 log.warning(
                     "Too many sampled links are skipped or unsure to calibrate by the rest."
                 )
-        if not is_settled(outcome).any():
-            return self.before
-        labelled = with_labels(self.pairs, self.links, self.verdicts)
-        return self.model.scorer.with_verdicts(labelled, self.before, probability)
+        return self._learned(self.verdicts, probability)
+
+    def _fresh(self, seed: int) -> int:
+        """The seed of a draw, changed if the links have a past in which it may have been used.
+
+        It would pick an earlier sample's links again. The order has learned from those, and the
+        file may be corrected at them, so they no longer stand for the rest.
+        """
+        file = file_fingerprint(self.links)
+        has_past = any(not is_drawn_from(entry.mention, file) for entry in self.verdicts.entries)
+        has_past |= any("corrected_by" in mention.extra for mention in self.links.mentions)
+        return unrelated_seed(seed, file) if has_past else seed
 
     def draw(self, size: int, seed: int, max_error: float | None) -> OrderedSample:
         """A first sample or, if the verdicts are from one, that with another round."""
-        links, earlier = self.links, self.sample
+        links, earlier, seed = self.links, self.sample, self._fresh(seed)
         left = len(links) - (int(earlier.plan.totals.sum()) if earlier else 0)
         if size > left:
             which = "links that are not sampled yet" if earlier else "links"
@@ -118,6 +159,13 @@ class Review:
             plan = Plan(fingerprint(b""), fingerprint(b""), count, strata=1)
             return Sample(plan.with_round(0, np.array([count])), np.zeros(count, int))
         if sample is None:
+            self.verdicts.require_any(self.links)
+            if drawn := [e.file for e in self.verdicts.entries if e.mention.extra.get("drawn")]:
+                raise InputError(
+                    f"{drawn[0]}: was drawn from another file, with other spans or entities. Only "
+                    "a sample of this file supports an estimate. Draw one with kbrisk sample and "
+                    "these --verdicts, which it takes over."
+                )
             raise InputError(
                 "None of the verdicts is on a sampled link. Links that were picked by risk or by "
                 "hand say nothing of how many others are wrong. Draw some with kbrisk sample."
