@@ -8,19 +8,23 @@ outputs untouched. Summaries go to the logger "kbrisk".
 from kbrisk.api.arguments import load_model
 from kbrisk.api.auditing import audit, fit, link
 from kbrisk.api.building import kb
+from kbrisk.api.comparing import compare
 from kbrisk.api.reviewing import apply, estimate, sample
 from kbrisk.audit.model import Model
 from kbrisk.audit.report.judgements import Judgement
+from kbrisk.audit.review.comparison import Comparison
 from kbrisk.audit.review.estimating import Estimate
 from kbrisk.errors import InputError
 
 __all__ = [
+    "Comparison",
     "Estimate",
     "InputError",
     "Judgement",
     "Model",
     "apply",
     "audit",
+    "compare",
     "estimate",
     "fit",
     "kb",

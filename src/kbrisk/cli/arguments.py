@@ -117,6 +117,31 @@ def _add_apply(commands: Commands) -> None:
     _add_review(apply, needs_verdicts=True)
 
 
+def _add_compare(commands: Commands) -> None:
+    compare = commands.add_parser("compare", help="say whether a new version is better")
+    compare.add_argument("old", metavar="OLD", help=f"links, {_LINKS}")
+    compare.add_argument("new", metavar="NEW", help="other links on the same documents")
+    action = compare.add_mutually_exclusive_group()
+    action.add_argument(
+        "--size", type=int, metavar="N", help="draw this many of the differences, such as 200"
+    )
+    action.add_argument(
+        "--fail-if-worse",
+        action="store_true",
+        help="exit with 3 if the verdicts show NEW to be worse",
+    )
+    compare.add_argument(
+        "--out", metavar="FILE", help="the sample to write or, without --size, the figures as JSON"
+    )
+    compare.add_argument("--html", metavar="PAGE", help="also write a page to check the sample on")
+    compare.add_argument("--seed", type=int, default=0, help="of the draw")
+    _add_verdicts(compare, required=False)
+    compare.add_argument("--kb", metavar="DIR", help="a knowledge base, for names and other ids")
+    _add_reading(compare)
+    _add_columns(compare)
+    _add_scores(compare)
+
+
 def _add_fit(commands: Commands) -> None:
     fit = commands.add_parser("fit", help="improve the built-in model with checked links")
     fit.add_argument("labelled", nargs="+", metavar="LABELLED", help=f"links, {_LINKS}")
@@ -182,7 +207,8 @@ def parser() -> ArgumentParser:
     )
     whole.add_argument("--version", action="version", version=f"kbrisk {__version__}")
     commands = whole.add_subparsers(dest="command", required=True)
-    for add in (_add_audit, _add_sample, _add_estimate, _add_apply, _add_fit, _add_kb, _add_link):
+    loop = _add_audit, _add_sample, _add_estimate, _add_apply, _add_compare
+    for add in (*loop, _add_fit, _add_kb, _add_link):
         add(commands)
     commands.add_parser("run", help="run the workflow here, with Snakemake's arguments")
     return whole
@@ -238,8 +264,26 @@ def _next_in_loop(command: str, options: dict[str, Any]) -> str:
     )
 
 
-def next_step(command: str, options: dict[str, Any]) -> str:
-    """What to do after a command that was given those options."""
+def _after_compare(options: dict[str, Any], result: Any) -> str:
+    of_new = options | {"predictions": options["new"], "against": None}
+    both = f"kbrisk compare {_file(options['old'], 'OLD')}"
+    if options["size"] and result:
+        return (
+            "check each drawn mention, save the verdicts as CHECKED, and run: "
+            f"{both} {_same_links(of_new, 'CHECKED')}"
+        )
+    if options["size"]:
+        return f"{both} {_same_links(of_new)}"
+    if result.net["low"] < result.net["high"] and result.net["low"] <= 0 <= result.net["high"]:
+        return f"{both} {_same_links(of_new)} --size 200 --out more.jsonl --html more.html"
+    audit = _same_links(of_new | {"against": [options["old"]] * bool(result.differing)})
+    return f"kbrisk audit {audit} --out ranked.csv --html review.html"
+
+
+def next_step(command: str, options: dict[str, Any], result: Any = None) -> str:
+    """What to do after a command that was given those options, and gave that result."""
+    if command == "compare":
+        return _after_compare(options, result)
     if command in ("audit", "sample", "estimate", "apply"):
         return _next_in_loop(command, options)
     out = _file(options["out"], "LINKS")

@@ -17,6 +17,7 @@ from kbrisk.cli.arguments import next_step, parser
 from kbrisk.errors import InputError, printable
 from kbrisk.installs import require_full_install
 
+_WORSE = 3  # of compare --fail-if-worse
 _INTERRUPTED, _BROKEN_PIPE, _TERMINATED = 130, 141, 143  # as a shell reports those signals
 # A large file makes millions of objects that all stay, so searching for garbage rarely pays.
 _OBJECTS_BETWEEN_COLLECTIONS = 5_000_000
@@ -48,16 +49,21 @@ def _run(arguments: list[str]) -> NoReturn:
     os.execv(sys.executable, command)
 
 
-def _dispatch(command: str, verify: str | None = None, **options: Any) -> None:
+def _dispatch(
+    command: str, verify: str | None = None, fail_if_worse: bool = False, **options: Any
+) -> int:
     from kbrisk import api  # after parsing, so that --help is quick
     from kbrisk.kb.knowledge_base import KnowledgeBase
 
     if verify:
         KnowledgeBase.open(Path(verify)).verify()
         print(f"{verify}: every file is as it was built.", file=sys.stderr)
-    else:
-        getattr(api, command)(**options)
-        print(f"Next: {next_step(command, options)}", file=sys.stderr)
+        return 0
+    if command == "compare" and options["size"] and not (options["out"] or options["html"]):
+        raise InputError("Name the sample's file with --out, such as sample.jsonl.")
+    result = getattr(api, command)(**options)
+    print(f"Next: {next_step(command, options, result)}", file=sys.stderr)
+    return _WORSE if fail_if_worse and result.is_worse else 0
 
 
 def _lacks_memory(error: BaseException) -> bool:
@@ -117,7 +123,7 @@ def main(arguments: list[str] | None = None) -> int:
         if arguments[:1] == ["run"]:
             _run(arguments[1:])
         with _kill_as_interruption(kills):
-            _dispatch(**vars(parser().parse_args(arguments)))
+            return _dispatch(**vars(parser().parse_args(arguments)))
     except KeyboardInterrupt:
         print("kbrisk: interrupted. Unfinished outputs were not written.", file=sys.stderr)
         return _TERMINATED if kills else _INTERRUPTED
@@ -129,4 +135,3 @@ def main(arguments: list[str] | None = None) -> int:
             raise
         print(f"kbrisk: {problem}", file=sys.stderr)
         return 1
-    return 0
