@@ -230,4 +230,5 @@ built_in:
   complete_corpora: []
   second_opinions: []
   wikidata_url: null
+comparisons: {size: 200, rounds: 1000}
 review_loop: {size: 400, rounds: 1000, max_error: 0.05}

@@ -139,6 +139,29 @@ rule review_loop:
         "../workflow/scripts/rule_review_loop.py"
 
 
+rule comparisons:
+    """Compare each two linkers of a family many times over, with the gold as reviewer."""
+    input:
+        [path for files in RIVALS.values() for own in files.values() for path in own.values()],
+    output:
+        out=f"{OUT}/comparisons.csv",
+    log:
+        f"{LOGS}/comparisons.log",
+    benchmark:
+        f"{COSTS}/comparisons.tsv"
+    conda:
+        "../envs/speed.yaml"
+    resources:
+        **needs(2000, 30),
+    params:
+        **settings["comparisons"],
+        code=code("comparisons"),
+        families=RIVALS,
+        study=study.name,
+    script:
+        "../workflow/scripts/rule_comparisons.py"
+
+
 rule example:
     """Link some of gensim's excerpt. A release ships a copy of these files."""
     output:

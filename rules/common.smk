@@ -23,13 +23,15 @@ OPTIONAL = {"audit": study.files.audits, "deep_ed/relatedness": study.files.rela
 RERANKED = linkers.reranked(study.trained_runs())
 OPTIONAL["reranking"] = RERANKED
 OPTIONAL |= dict.fromkeys(["no_labels", "review_loop"], study.files.outputs)
+RIVALS = {name: files for name, files in study.files.outputs.items() if len(files) > 1}
+OPTIONAL["comparisons"] = RIVALS
 OPTIONAL |= dict.fromkeys(targets.OF_TRAINED_LINKER, study.linker == study.trained)
 OPTIONAL["replication"] &= settings["sensitivity"]["linker_trainings"] > 1
 ABSENT = tuple(name for name, data in OPTIONAL.items() if not data)
 PAPER_FILES = targets.files(without=ABSENT + targets.ON_REQUEST)
 PUBLISHED = [name for name in PAPER_FILES if not name.endswith((".pdf", ".tex"))]
 # The audit's results are published apart, since its model changes more often than the study.
-OF_AUDIT = {"audit", "audit_curve", "no_labels", "review_loop"}
+OF_AUDIT = {"audit", "audit_curve", "no_labels", "review_loop", "comparisons"}
 AUDIT_REFERENCE = [name for name in PUBLISHED if Path(name).stem in OF_AUDIT]
 REFERENCE = [name for name in PUBLISHED if name not in AUDIT_REFERENCE]
 

@@ -55,6 +55,7 @@ def test_the_rules_train_a_model_and_judge_others_that_never_saw_the_linker(tmp_
     built_in = {"families": [family], "test_corpora": ["kept"], "second_opinions": ["a", "b"]}
     config = {"data_dir": ".", "built_in": built_in, "review_loop": {"size": 100, "rounds": 10}}
     targets = ["demo/built_in.safetensors", "demo/no_labels.md", "demo/review_loop.md"]
+    targets += ["demo/comparisons.md"]
     Project(tmp_path).configure(config).run(*(f"results/{t}" for t in targets), "--cores", "1")
 
     study = tmp_path / "results/demo"
@@ -71,3 +72,5 @@ def test_the_rules_train_a_model_and_judge_others_that_never_saw_the_linker(tmp_
     assert "opinions" in BuiltIn.load(study / "built_in.safetensors").entity.groups
     assert "Voting, all opinions" in (study / "no_labels.md").read_text()
     assert len(table(study / "review_loop.csv")) == 4
+    (compared,) = table(study / "comparisons.csv")
+    assert int(compared["net"]) < 0 and float(compared["shown_worse"]) > 0.9

@@ -24,7 +24,9 @@ KNOWLEDGE |= {"wikiextractor"}
 
 
 def test_the_default_target_builds_the_whole_paper(demo, study):
-    for name in targets.files(without=("audit", "no_labels", "review_loop", "replication")):
+    for name in targets.files(
+        without=("audit", "no_labels", "review_loop", "comparisons", "replication")
+    ):
         assert (demo.folder / "results" / name).read_bytes() == (study / name).read_bytes()
         if name.endswith(".csv"):
             assert {row["study"] for row in table(study / name)} == {"demo"}

@@ -53,6 +53,7 @@ TABLES = {
     "audit": "The audit of outside linkers: fitted on half of the documents, tested on the rest.",
     "no_labels": "AUROC of the audit without labels, by models that never saw the linker.",
     "review_loop": "The review loop on linkers' outputs, with the gold as reviewer.",
+    "comparisons": "kbrisk compare on each two outside linkers, with the gold as reviewer.",
     "deep_ed/relatedness": "Entity relatedness by the link measure and by entity vectors.",
     "deep_ed/aida": "Micro-F1 on the first source's test split, with 95% intervals over seeds.",
     "deep_ed/other_sets": "Micro-F1 on the other test sets, with 95% intervals over seeds.",

@@ -304,6 +304,12 @@ properties:
       complete_corpora: {$ref: '#/$defs/texts'}
       second_opinions: {$ref: '#/$defs/texts'}
       wikidata_url: {$ref: '#/$defs/optional'}
+  comparisons:
+    type: object
+    additionalProperties: false
+    properties:
+      size: {$ref: '#/$defs/count'}
+      rounds: {$ref: '#/$defs/count'}
   review_loop:
     type: object
     additionalProperties: false

@@ -1,6 +1,7 @@
 """Finding the links that the mentions in a file of verdicts are about."""
 
-import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kbrisk.datasets.formats import Input
@@ -9,8 +10,6 @@ from kbrisk.documents import Document, Mention
 from kbrisk.errors import InputError
 from kbrisk.kb.spellings import is_saved_as, may_be_changed
 from kbrisk.links.table import Links
-
-log = logging.getLogger(__name__)
 
 _Labels = list[tuple[Mention, Mention]]  # each of our mentions with the file's
 
@@ -23,20 +22,19 @@ class Entry(NamedTuple):
     file: str
 
 
-def _require_same_text(ours: Document, theirs: Document, found: int, file: str) -> None:
+def has_verdict(mention: Mention) -> bool:
+    """Whether a reviewer has said anything of a mention."""
+    return bool(mention.gold or mention.extra.get("verdict"))
+
+
+def _is_same_text(ours: Document, theirs: Document, found: int) -> bool:
     if any(mention.context for mention in (*ours.mentions, *theirs.mentions)):
         # Snippets show only part of a text, so the words at each span have to tell.
         spans = {(mention.start, mention.end) for mention in ours.mentions}
         same = found >= sum((mention.start, mention.end) in spans for mention in theirs.mentions)
-        same |= any(mention.context for mention in ours.mentions)  # offsets of joined rows vary
-    else:
-        is_term = found and all(d.string(d.mentions[0]) == d.text for d in (ours, theirs))
-        same = ours.text == theirs.text or bool(is_term)  # its words have matched
-    if not same:
-        raise InputError(
-            f"{file}: document {ours.id!r} has another text than the links have. Verdicts hold "
-            "only for the text that was checked. Give the links that they were made for."
-        )
+        return same or any(m.context for m in ours.mentions)  # offsets of joined rows vary
+    is_term = found and all(d.string(d.mentions[0]) == d.text for d in (ours, theirs))
+    return ours.text == theirs.text or bool(is_term)  # its words have matched
 
 
 def _under_changed_id(theirs: Document, numbered: list[Document]) -> _Labels:
@@ -46,36 +44,66 @@ def _under_changed_id(theirs: Document, numbered: list[Document]) -> _Labels:
     return [(mention, label) for mention, label in found if mention]
 
 
-def entries_of(file: Input, links: Links) -> list[Entry]:
-    """The file's mentions that are links. Refuses one that is about something else."""
-    row_of = {id(mention): row for row, mention in enumerate(links.mentions)}
-    pairs = paired_documents(file.documents, links.documents, file.has_ids)
-    numbered = [document for document in links.documents if may_be_changed(document.id)]
-    entries, unmatched = [], 0
-    for theirs, ours in pairs:
+@dataclass
+class Placed:
+    """A file of verdicts, sorted by what they are about."""
+
+    file: Input
+    labels: _Labels = field(default_factory=list)
+    elsewhere: list[Document] = field(default_factory=list)  # those that the links do not have
+    changed: list[str] = field(default_factory=list)  # their ids that the links give another text
+    unmatched: int = 0  # verdicts in the links' documents, at spans that have no mention
+
+    def entries(self, links: Links) -> list[Entry]:
+        """The file's mentions that are links."""
+        row_of = {id(mention): row for row, mention in enumerate(links.mentions)}
+        return [Entry(row_of[id(m)], label, self.file.name) for m, label in self.labels if m.entity]
+
+    @property
+    def checked_elsewhere(self) -> int:
+        """How many links of the other documents have a verdict."""
+        mentions = (m for document in self.elsewhere if document.text for m in document.mentions)
+        return sum(bool(mention.entity) and has_verdict(mention) for mention in mentions)
+
+    def refusal(self, documents: Sequence[Document]) -> InputError:
+        """The error for a file of which no verdict can be used."""
+        file = self.file
+        if self.changed:
+            return InputError(
+                f"{file.name}: document {self.changed[0]!r} has another text than the links have. "
+                "Verdicts hold only for the text that was checked. Give the links that they were "
+                "made for."
+            )
+        shares_any = len(self.elsewhere) < len(file.documents)
+        cause = "no span with the same words" if shares_any else "no document id"
+        cause += (
+            f" with the links: the first ids are {file.documents[0].id!r} and {documents[0].id!r}"
+        )
+        cause = cause if file.has_ids else "no term with the links, and has no doc column"
+        return InputError(f"{file.name}: is about other documents. It shares {cause}.")
+
+
+def place(file: Input, documents: Sequence[Document]) -> Placed:
+    """Find the mentions of `documents` that a file of verdicts is about."""
+    numbered = [document for document in documents if may_be_changed(document.id)]
+    placed = Placed(file)
+    for theirs, ours in paired_documents(file.documents, documents, file.has_ids):
         labels: _Labels = []
         if ours:
             matches = zip(ours.mentions, match_mentions(ours, theirs), strict=True)
             labels = [(mention, match.mention) for mention, match in matches if match]
-            _require_same_text(ours, theirs, len(labels), file.name)
+            if not _is_same_text(ours, theirs, len(labels)):
+                placed.changed.append(ours.id)
+                ours, labels = None, []
         elif theirs.mentions and theirs.mentions[0].context and theirs.id[:1].isdecimal():
             labels = _under_changed_id(theirs, numbered)
-        entries += [Entry(row_of[id(m)], label, file.name) for m, label in labels if m.entity]
-        matched = {id(label) for _, label in labels}
-        unmatched += sum(
-            bool(m.gold or m.extra.get("verdict")) for m in theirs.mentions if id(m) not in matched
-        )
-    if not entries:
-        cause = "no span with the same words" if any(d for _, d in pairs) else "no document id"
-        cause += (
-            f" with the links: the first ids are {file.documents[0].id!r} and "
-            f"{links.documents[0].id!r}"
-        )
-        cause = cause if file.has_ids else "no term with the links, and has no doc column"
-        raise InputError(f"{file.name}: is about other documents. It shares {cause}.")
-    if unmatched:
-        log.warning(f"{file.name}: {unmatched:,} verdicts match no link, and are not used.")
-    return entries
+        if ours or labels:
+            placed.labels += labels
+            matched = {id(label) for _, label in labels}
+            placed.unmatched += sum(has_verdict(m) for m in theirs.mentions if id(m) not in matched)
+        else:
+            placed.elsewhere.append(theirs)
+    return placed
 
 
 def own_entries(links: Links, name: str) -> list[Entry]:

@@ -96,7 +96,7 @@ def _counterparts(documents: list[Document], other: Input) -> list[_Counterpart]
     return found
 
 
-def _require_comparable(other: Input, stances: np.ndarray, example: Sequence[str | None]) -> None:
+def require_comparable(other: Input, stances: np.ndarray, example: Sequence[str | None]) -> None:
     """Refuse a linker whose ids cannot be compared, as it would seem to dispute every link.
 
     `stances` are those on the spans that both linkers linked.
@@ -138,7 +138,7 @@ def _opinions(
     comparable = kb.comparable(keys[shared].tolist(), [linked[n] for n in shared])
     stance[shared[~comparable]] = Stance.UNKNOWN
     if len(shared):
-        _require_comparable(other, stance[shared], (written[shared[0]], ours[shared[0]]))
+        require_comparable(other, stance[shared], (written[shared[0]], ours[shared[0]]))
 
     keys[(stance != Stance.SAME) & (stance != Stance.OTHER)] = None
     ids = np.where(stance == Stance.SAME, np.array(ours, object), np.array(None))

@@ -27,6 +27,7 @@ def reviewers_corrections(review: Review) -> list[Correction]:
     A link whose span alone is wrong keeps its entity, and is only marked.
     """
     verdicts, mentions = review.verdicts, review.links.mentions
+    verdicts.require_any(review.links)
     wrong = np.flatnonzero(is_wrong(verdicts.outcome)).tolist()
     rows = [row for row in wrong if row not in verdicts.conflicts]
     keys = review.links.linked_keys

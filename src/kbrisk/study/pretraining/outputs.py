@@ -57,7 +57,7 @@ def with_opinions(pairs: Pairs, linkers: Sequence[int]) -> Pairs:
     return fewer.keep(np.isfinite(fewer.rank) | fewer.from_prior | fewer.chosen_by.any(1))
 
 
-def _pooled(linker: str, files: dict[str, Path]) -> tuple[Input, list[str]]:
+def pooled_output(linker: str, files: dict[str, Path]) -> tuple[Input, list[str]]:
     """A linker's files as one input, and each document's corpus."""
     reads = {corpus: read_input(path, skip_bad_spans=True) for corpus, path in files.items()}
     found = [(corpus, document) for corpus, read in reads.items() for document in read.documents]
@@ -98,7 +98,7 @@ def _of_family(
     models = {NAMES: Model.built_in(names)}
     if family[WIKIPEDIA]:
         models[WIKIPEDIA] = Model.built_in(KnowledgeBase.open(Path(family[WIKIPEDIA])))
-    pooled = {linker: _pooled(linker, own) for linker, own in files.items()}
+    pooled = {linker: pooled_output(linker, own) for linker, own in files.items()}
     for linker, (read, of_documents) in progress(pooled.items(), family["name"]):
         others = [other for other, _ in pooled.values() if other is not read]
         pairs = {}

@@ -123,4 +123,31 @@ def review_loop(table: TidyTable) -> Layout:
     return [table.listing(columns, sections)], note.format(**table.rows[0])
 
 
-LAYOUTS = {"audit": audit, "no_labels": no_labels, "review_loop": review_loop}
+def comparisons(table: TidyTable) -> Layout:
+    """What a sample of two linkers' differences shows, and how often it is right."""
+    columns: Columns = {
+        "Old": table.named("old"),
+        "New": table.named("new"),
+        "Differing": number("differing", ",.0f"),
+        "Net": number("net", "+,.0f"),
+        "Covered": number("coverage", ".1%"),
+        "Width": number("width", ",.0f"),
+        "Better": number("shown_better", ".1%"),
+        "Worse": number("shown_worse", ".1%"),
+        "Equal fails": number("equal_failed", ".1%"),
+    }
+    note = (
+        "Over {rounds} samples of {verdicts} differences. Net: the true gain in right less wrong "
+        "links. Covered: the interval holds it. Better and Worse: the sample shows that of the new "
+        "linker. Equal fails: --fail-if-worse fails once the same differences are shared out so "
+        "that neither version is better."
+    )
+    return [table.listing(columns)], note.format(**table.rows[0])
+
+
+LAYOUTS = {
+    "audit": audit,
+    "comparisons": comparisons,
+    "no_labels": no_labels,
+    "review_loop": review_loop,
+}
