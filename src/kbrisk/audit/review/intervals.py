@@ -97,12 +97,13 @@ def least_sum(values: np.ndarray, sampled: np.ndarray, weights: np.ndarray, leve
     certain = float(values[sampled].sum() - (~sampled).sum())
     if sampled.all() or not sampled.any():
         return certain
-    kinds, counts = np.unique([values[sampled], weights[sampled]], axis=1, return_counts=True)
+    # As complex numbers, pairs are sorted much faster than as rows.
+    kinds, counts = np.unique(values[sampled] + 1j * weights[sampled], return_counts=True)
     goal, mean = -math.log(level), _MEANS[:, None]
     # The best bet at the greatest variance that the mean allows, short of one that could lose all.
     bet = np.sqrt(2 * goal / (weights.sum() * (1 - mean**2)))
     bet = np.minimum(bet, _MOST_AT_STAKE / (weights.max() * (1 + mean)))
-    is_rejected = np.log1p(bet * kinds[1] * (kinds[0] - mean)) @ counts >= goal
+    is_rejected = np.log1p(bet * kinds.imag * (kinds.real - mean)) @ counts >= goal
     rejected = int(np.argmin(np.append(is_rejected, False)))
     return max(certain, len(values) * float(_MEANS[rejected - 1] if rejected else -1))
 

@@ -73,7 +73,7 @@ class Plan:
     @cached_property
     def band_sizes(self) -> np.ndarray:
         """(bands,) how many links each has."""
-        return np.bincount(bands_of(np.zeros(self.links)), minlength=BANDS)
+        return np.diff(-(-np.arange(BANDS + 1) * self.links // BANDS))
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -85,16 +85,15 @@ class Plan:
         """(rounds, strata) how many links were sampled."""
         return np.array([round.sampled for round in self.rounds], int).reshape(-1, self.strata)
 
-    @property
+    @cached_property
     def totals(self) -> np.ndarray:
         """(strata,) how many links were sampled in all rounds."""
         return self.sampled.sum(axis=0)
 
     @property
-    def rates(self) -> np.ndarray:
-        """(rounds, strata) the chance that a round draws a link which no earlier one drew."""
-        left = self.sizes - (self.sampled.cumsum(axis=0) - self.sampled)
-        return np.where(left > 0, self.sampled / np.maximum(left, 1), 1)
+    def left(self) -> np.ndarray:
+        """(rounds, strata) how many links no earlier round drew."""
+        return self.sizes - (self.sampled.cumsum(axis=0) - self.sampled)
 
     def with_round(self, seed: int, sampled: np.ndarray) -> "Plan":
         """The plan with one more round."""
@@ -106,13 +105,15 @@ class Plan:
 
     def draw(self, band: np.ndarray) -> np.ndarray:
         """(links,) the round that draws each link, counted from 0, or NOT_SAMPLED."""
-        stratum, sampled_in = self.stratum(band), np.full(self.links, NOT_SAMPLED)
+        stratum, sampled_in = self.stratum(band).astype(np.uint8), np.full(self.links, NOT_SAMPLED)
         for number, (seed, counts) in enumerate(self.rounds):
             # NumPy keeps RandomState's numbers the same in all versions, so a draw can be repeated.
             shuffled = np.random.RandomState([seed, number]).permutation(self.links)
             left = shuffled[sampled_in[shuffled] == NOT_SAMPLED]
-            for one, size in enumerate(counts):
-                sampled_in[left[stratum[left] == one][:size]] = number
+            left = left[np.argsort(stratum[left], kind="stable")]
+            firsts = np.searchsorted(stratum[left], np.arange(self.strata))
+            for first, size in zip(firsts, counts, strict=True):
+                sampled_in[left[first : first + size]] = number
         return sampled_in
 
     def record(self, stratum: int) -> str:
@@ -190,6 +191,7 @@ def allocate(size: int, weights: np.ndarray, had: np.ndarray, room: np.ndarray) 
     With the links that the strata `had`, the numbers come close to the proportions of `weights`.
     Each link goes where it cuts the variance most, so every stratum gets one before any gets two.
     """
+    room = np.minimum(room, size)
     stratum = np.repeat(np.arange(len(room)), room)
     before = np.concatenate(
         [np.arange(first, first + n) for first, n in zip(had, room, strict=True)]

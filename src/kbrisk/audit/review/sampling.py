@@ -64,16 +64,11 @@ class OrderedSample(Sample):
 
     def findings(self, outcome: np.ndarray) -> acceptance.Findings:
         """The links' outcomes, counted by round and band."""
-        right, checked = outcome == Outcome.RIGHT, outcome != Outcome.UNCHECKED
-        return acceptance.Findings.count(self.plan, self.band, self.sampled_in, right, checked)
+        return acceptance.Findings.count(self.plan, self.band, self.sampled_in, outcome)
 
     def accepted(self, outcome: np.ndarray, max_error: float, doubted: np.ndarray) -> np.ndarray:
-        """A mask of the unchecked links that need no review. No `doubted` one is among them.
-
-        The promise holds even if all the doubted links are right: they do not count among the
-        accepted ones, and every error that the sample missed is taken to lie elsewhere.
-        """
-        outcome = np.where(doubted & (outcome == Outcome.UNCHECKED), Outcome.UNSURE, outcome)
+        """A mask of the unchecked links that need no review. No `doubted` one is among them."""
+        outcome = withholding(outcome, doubted)
         bands = acceptance.accepted_bands(self.findings(outcome), max_error)
         return (self.band < bands) & ~self.sampled & (outcome == Outcome.UNCHECKED)
 
@@ -93,6 +88,15 @@ def doubted(
     return (rejected >= np.maximum(confirmed, 1)) | (error_probability > max(0.5, max_error))
 
 
+def withholding(outcome: np.ndarray, doubted: np.ndarray) -> np.ndarray:
+    """The outcomes, with the unchecked links that are `doubted` set to unsure.
+
+    The promise then holds even if all of those are right: they do not count among the accepted
+    links, and every error that the sample missed is taken to lie elsewhere.
+    """
+    return np.where(doubted & (outcome == Outcome.UNCHECKED), Outcome.UNSURE, outcome)
+
+
 def bands_by_risk(risk: np.ndarray, by_place: np.ndarray) -> np.ndarray:
     """(links,) each link's band. Equal risks are ordered by place."""
     band = np.empty(len(risk), np.uint8)
@@ -109,7 +113,7 @@ def first_round(
     if max_error is None:
         counts = allocate_for_estimate(plan, band, risk, size)
     else:
-        counts = acceptance.allocate_first_round(plan, size)
+        counts = acceptance.allocate_first_round(plan, size, max_error)
     return OrderedSample.of(plan.with_round(seed, counts), band, by_place)
 
 
@@ -121,9 +125,9 @@ def next_round(
     seed: int,
     max_error: float | None,
 ) -> OrderedSample:
-    """Draw more from the same order. For acceptance, the outcomes so far aim the round."""
+    """Draw more from the same order. For acceptance, the outcomes after `withholding` aim it."""
     if max_error is None:
         counts = allocate_for_estimate(earlier.plan, earlier.band, risk, size)
     else:
-        counts, _ = acceptance.allocate_next_round(earlier.findings(outcome), size, max_error)
+        counts = acceptance.allocate_next_round(earlier.findings(outcome), size, max_error)
     return OrderedSample.of(earlier.plan.with_round(seed, counts), earlier.band, earlier.by_place)

@@ -1,6 +1,7 @@
 """The review loop on sets whose gold is known, round after round, with the gold as reviewer."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +9,16 @@ from scipy.special import logit
 from scipy.stats import hypergeom
 
 from kbrisk.audit.review import intervals
+from kbrisk.audit.review.acceptance import CHANCES, accepted_bands, advise
 from kbrisk.audit.review.alternatives import best_switch
 from kbrisk.audit.review.estimating import compare, share_of
-from kbrisk.audit.review.sampling import OrderedSample, doubted, first_round, next_round
+from kbrisk.audit.review.sampling import (
+    OrderedSample,
+    doubted,
+    first_round,
+    next_round,
+    withholding,
+)
 from kbrisk.io.csv_output import write_table
 from kbrisk.io.store import load_state
 from kbrisk.links.outcomes import Outcome
@@ -41,14 +49,24 @@ class KnownLinks:
         order = np.random.default_rng(seed).permutation(len(self.wrong))
 
         def few_of(mask: np.ndarray) -> np.ndarray:
-            return np.isin(np.arange(len(mask)), order[mask[order]][:_FEW])
+            return np.bincount(order[mask[order]][:_FEW], minlength=len(mask)) > 0
 
         score = np.where(few_of(self.alternative_score >= 0.2), self.alternative_score, np.nan)
         return replace(self, alternative_score=score, disputed=few_of(self.disputed))
 
+    @cached_property
+    def _designs(self) -> dict[tuple[int, float | None], OrderedSample]:
+        """A first round for each size and rate. Another seed changes only the links drawn."""
+        return {}
+
     def draw(self, size: int, seed: int, max_error: float | None = None) -> OrderedSample:
         """A first round, as `kbrisk sample` draws it."""
-        return first_round("known", self.risk, np.arange(len(self.risk)), size, seed, max_error)
+        if (size, max_error) not in self._designs:
+            order = np.arange(len(self.risk))
+            self._designs[size, max_error] = first_round("", self.risk, order, size, 0, max_error)
+        design = self._designs[size, max_error]
+        plan = replace(design.plan, rounds=()).with_round(seed, design.plan.totals)
+        return OrderedSample.of(plan, design.band, design.by_place)
 
     def check(self, sample: OrderedSample) -> np.ndarray:
         """Each link's outcome, once the sampled ones are checked."""
@@ -64,19 +82,32 @@ class KnownLinks:
         _, low, high = self.estimate(sample)
         return bool(low <= self.wrong.mean() <= high)
 
+    @cached_property
+    def _log_odds(self) -> np.ndarray:
+        return logit(self.risk.clip(_NEARLY_0, 1 - _NEARLY_0))
+
     def _error_probability(self, sample: OrderedSample) -> np.ndarray:
         """The risks, calibrated by a sample. To learn from it too would take seconds a round."""
-        log_odds, drawn = logit(self.risk.clip(_NEARLY_0, 1 - _NEARLY_0)), sample.sampled
+        log_odds, drawn = self._log_odds, sample.sampled
         if not can_calibrate(self.wrong[drawn]):
             return np.full(len(log_odds), np.nan)
         line = Calibration.fit(log_odds[drawn], self.wrong[drawn], sample.weights[drawn])
         return line.probability(log_odds)
 
-    def accept(self, sample: OrderedSample, max_error: float) -> tuple[float, bool]:
+    def review(self, sample: OrderedSample, max_error: float) -> np.ndarray:
+        """Each link's outcome, once the sampled ones are checked and the doubted ones withheld."""
+        outcome, probability = self.check(sample), self._error_probability(sample)
+        return withholding(outcome, doubted(outcome, self.repeat, probability, max_error))
+
+    def accept(
+        self, sample: OrderedSample, max_error: float, reviewed: np.ndarray | None = None
+    ) -> tuple[float, bool]:
         """The share of the unchecked links that is accepted, and whether the promise is kept."""
-        outcome = self.check(sample)
-        withheld = doubted(outcome, self.repeat, self._error_probability(sample), max_error)
-        accepted = sample.accepted(outcome, max_error, withheld)
+        # To withhold links is slow, and can only shorten the prefix.
+        if reviewed is None and not accepted_bands(sample.findings(self.check(sample)), max_error):
+            return 0.0, True
+        outcome = self.review(sample, max_error) if reviewed is None else reviewed
+        accepted = sample.accepted(outcome, max_error, outcome == Outcome.UNSURE)
         kept = self.wrong[accepted].sum() <= max_error * accepted.sum()
         return accepted.sum() / (~sample.sampled).sum(), bool(kept)
 
@@ -121,57 +152,111 @@ def simple_random_size(links: int, errors: int, width: float) -> int:
     return enough
 
 
-def _one_round(known: KnownLinks, size: int, seed: int, max_error: float) -> dict[str, float]:
-    sample, aimed = known.draw(size, seed), known.draw(size, seed, max_error)
-    half = known.draw(size // 2, seed, max_error)
-    twice = next_round(half, known.risk, known.check(half), size - size // 2, seed, max_error)
+def _try_estimate(known: KnownLinks, sample: OrderedSample) -> dict[str, float]:
+    """What a sample that was drawn for an estimate gives."""
     _, low, high = known.estimate(sample)
-    accepted, kept = known.accept(aimed, max_error)
-    accepted_twice, kept_twice = known.accept(twice, max_error)
-    few, (gain, auto_kept) = known.with_few_in_doubt(seed), known.switch(sample)
+    gain, auto_kept = known.switch(sample)
     return {
-        "coverage": known.covers(sample),
+        "coverage": low <= known.wrong.mean() <= high,
         "width": high - low,
-        "accepted": accepted,
-        "promise_kept": kept,
-        "coverage_for_acceptance": known.covers(aimed),
-        "promise_kept_for_estimate": known.accept(sample, max_error)[1],
-        "coverage_two_rounds": known.covers(twice),
-        "accepted_two_rounds": accepted_twice,
-        "promise_kept_two_rounds": kept_twice,
         "difference_coverage": known.covers_difference(sample),
-        "difference_coverage_for_acceptance": known.covers_difference(aimed),
-        "difference_coverage_few": few.covers_difference(aimed),
         "auto_gain": gain,
         "auto_kept": auto_kept,
-        "auto_kept_for_acceptance": known.switch(aimed)[1],
-        "auto_kept_few": few.switch(aimed)[1],
     }
 
 
-def simulate(known: KnownLinks, size: int, rounds: int, max_error: float) -> dict[str, float]:
-    """The means over many samples of `size` verdicts, beside a simple random sample's."""
-    results = [_one_round(known, size, seed, max_error) for seed in range(rounds)]
-    means = {name: float(np.mean([result[name] for result in results])) for name in results[0]}
-    links, errors = len(known.wrong), int(known.wrong.sum())
+def _follow_advice(
+    known: KnownLinks, sample: OrderedSample, seed: int, max_error: float
+) -> dict[str, float]:
+    """What a sample accepts and, if that is nothing, what the round that is advised adds."""
+    outcome = known.review(sample, max_error)
+    first = last = known.accept(sample, max_error, outcome)
+    if advice := None if first[0] else advise(sample.findings(outcome), max_error):
+        both = next_round(sample, known.risk, outcome, advice.checks, seed, max_error)
+        last = known.accept(both, max_error)
+    result = {
+        "accepted": first[0],
+        "any_accepted": first[0] > 0,
+        "promise_kept": first[1],
+        "advised_checks": advice.checks if advice else np.nan,
+        "accepted_with_advice": last[0],
+        "promise_kept_with_advice": last[1],
+    }
+    for chance in CHANCES:
+        is_stated = advice is not None and advice.chance == chance
+        result[f"{chance}_chance_stated"] = is_stated
+        result[f"{chance}_chance_borne_out"] = last[0] > 0 if is_stated else np.nan
+    return result
+
+
+def _try_two_rounds(known: KnownLinks, size: int, seed: int, max_error: float) -> dict[str, float]:
+    """What two rounds of half the size give. The promise must hold at the look after each."""
+    half = known.draw(size // 2, seed, max_error)
+    outcome = known.review(half, max_error)
+    both = next_round(half, known.risk, outcome, size - size // 2, seed, max_error)
+    accepted, kept = known.accept(both, max_error)
     return {
+        "coverage_two_rounds": known.covers(both),
+        "accepted_two_rounds": accepted,
+        "promise_kept_two_rounds": kept and known.accept(half, max_error, outcome)[1],
+    }
+
+
+def _try_acceptance(
+    known: KnownLinks, few: KnownLinks, size: int, seed: int, max_error: float
+) -> dict[str, float]:
+    """What a sample that was drawn for acceptance gives."""
+    sample = known.draw(size, seed, max_error)
+    return {
+        **_follow_advice(known, sample, seed, max_error),
+        **_try_two_rounds(known, size, seed, max_error),
+        "coverage_for_acceptance": known.covers(sample),
+        "difference_coverage_for_acceptance": known.covers_difference(sample),
+        "difference_coverage_few": few.covers_difference(sample),
+        "auto_kept_for_acceptance": known.switch(sample)[1],
+        "auto_kept_few": few.switch(sample)[1],
+    }
+
+
+def _means(results: list[dict[str, float]]) -> dict[str, float]:
+    """Each figure's mean over the samples that have it."""
+    columns = {name: np.array([result[name] for result in results], float) for name in results[0]}
+    return {name: np.nan if np.isnan(c).all() else np.nanmean(c) for name, c in columns.items()}
+
+
+def simulate(
+    known: KnownLinks, size: int, rounds: int, max_errors: list[float]
+) -> list[dict[str, float]]:
+    """For each promised rate, the means over many samples of `size` verdicts."""
+    estimates = []
+    accepting: dict[float, list[dict[str, float]]] = {rate: [] for rate in max_errors}
+    for seed in range(rounds):
+        sample, few = known.draw(size, seed), known.with_few_in_doubt(seed)
+        estimates.append(_try_estimate(known, sample))
+        for rate, results in accepting.items():
+            other_end = {"promise_kept_for_estimate": known.accept(sample, rate)[1]}
+            results.append(_try_acceptance(known, few, size, seed, rate) | other_end)
+    links, errors, means = len(known.wrong), int(known.wrong.sum()), _means(estimates)
+    shared = {
         "links": links,
         "error_rate": errors / links,
         **means,
         "simple_width": simple_random_width(links, errors, size),
         "labels_saved": 1 - size / simple_random_size(links, errors, means["width"]),
     }
+    return [{"max_error": rate} | shared | _means(results) for rate, results in accepting.items()]
 
 
 def try_review_loop(
-    known: Path, size: int, rounds: int, max_error: float, study: str, out: Path
+    known: Path, size: int, rounds: int, max_error: float | list[float], study: str, out: Path
 ) -> None:
-    """Write a row for each stored set that has at least twice `size` links."""
+    """Write a row for each rate, and each stored set that has at least twice `size` links."""
     stored, rows = load_state(known, KNOWN_LINKS), []
+    rates = max_error if isinstance(max_error, list) else [max_error]
     for name in progress(stored["sets"], "sets"):
         links = KnownLinks(**stored[name])
         if len(links.wrong) >= 2 * size:
             about = dict(zip(("family", "linker", "opinions"), name.split(), strict=True))
-            settings = {"verdicts": size, "rounds": rounds, "max_error": max_error}
-            rows.append(about | settings | simulate(links, size, rounds, max_error))
-    write_table(rows, study, out, ["family", "linker", "opinions"])
+            settings = {"verdicts": size, "rounds": rounds}
+            rows += [about | settings | row for row in simulate(links, size, rounds, rates)]
+    write_table(rows, study, out, ["family", "linker", "opinions", "max_error"])
