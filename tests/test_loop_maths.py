@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import special, stats
 
 from kbrisk.audit.review import acceptance, intervals
 from kbrisk.audit.review.alternatives import best_switch
 from kbrisk.audit.review.estimating import compare, estimate_errors
-from kbrisk.audit.review.plan import BANDS, Plan, allocate, parse_record
+from kbrisk.audit.review.plan import Plan, allocate, parse_record
 from kbrisk.audit.review.sampling import first_round, next_round
 from kbrisk.links.outcomes import Outcome
 from kbrisk.study.audits.review_loop import KnownLinks, simple_random_width, simulate
@@ -147,20 +147,61 @@ def test_each_link_is_drawn_as_often_as_the_plan_says():
     assert np.ptp(expected) > 20 and stats.chisquare(times, expected).pvalue > 0.01
 
 
-@pytest.mark.parametrize("errors", [0, 3, 12])
-def test_at_one_rate_the_promise_rests_on_the_binomial_test(errors):
-    plan = Plan("file", "order", 2000, 1).with_round(0, np.array([400]))
-    wrong = np.zeros((1, BANDS))
-    wrong[0, 0] = errors
-    findings = acceptance.Findings(plan, np.full((1, BANDS), 4), wrong, np.full(BANDS, 16))
-    too_many = 0.05 * 1600 + 1
-    expected = stats.binom.cdf(errors, too_many + errors, 400 / 2000)
-    assert acceptance.p_values(findings, 0.05)[0, -1] == pytest.approx(expected)
+@given(st.integers(1, 300), st.floats(0, 1), st.floats(0, 0.9))
+def test_a_bet_is_no_better_than_fair(links, rate, stake):
+    sampled, errors = round(rate * links), np.arange(links + 1)
+    found = np.arange(sampled + 1)[:, None]
+    ways = special.comb(errors, found) * special.comb(links - errors, sampled - found)
+    kept = (ways * (1 - stake) ** found).sum(axis=0) / special.comb(links, sampled)
+    payout = acceptance.log_payout(errors, links, sampled, stake)
+    assert (payout <= -np.log(kept) + 1e-8).all() and (payout >= -0.8 * np.log(kept) - 1e-8).all()
+
+
+@pytest.mark.parametrize("seed", [0, 1, 4])
+def test_the_promise_holds_whatever_is_withheld_after_the_verdicts(seed):
+    """Over all that five strata can find. Each prefix keeps so few links that it just breaks it."""
+    random = np.random.default_rng(seed)
+    errors, sampled = random.integers(2, 5, 5), random.integers(3, 12, 5) if seed else np.full(5, 9)
+    plan = Plan("file", "order", 200, 5).with_round(0, sampled)
+    found = np.array(
+        list(product(*(range(min(e, n) + 1) for e, n in zip(errors, sampled, strict=True))))
+    )
+    chances = stats.hypergeom.pmf(found, 40, errors, sampled).prod(axis=1)
+    least = np.empty(len(found))
+    for row, wrong in enumerate(found):
+        kept = np.diff(np.maximum((errors - wrong).cumsum() * 8 - 1, 0), prepend=0)
+        findings = acceptance.Findings(plan, wrong[None], np.zeros((1, 5), int), kept)
+        least[row] = acceptance.p_values(findings, 1 / 8).min()
+    for level in (0.04, 0.1, 0.3, 0.6):
+        assert chances[least <= level].sum() <= level
+    assert chances[least <= 0.6].sum() > 0.1
 
 
 def test_looks_after_each_of_three_rounds_keep_the_level():
-    p = np.random.default_rng(0).random((20_000, 3))
-    assert 0.04 < np.mean([acceptance.passes(row, 0.05) for row in p]) < 0.053
+    p = np.random.default_rng(0).random((3, 200_000))
+    assert 0.045 < acceptance.passes(p).mean() < 0.051
+
+
+def test_errors_among_the_safest_links_do_not_end_the_search():
+    links = known(np.select([np.arange(6000) < 300, np.arange(6000) < 4500], [0.2, 0.02], 0.6))
+    shares = [links.accept(links.draw(400, seed, 0.1), 0.1)[0] for seed in range(20)]
+    assert np.mean(np.array(shares) > 0.6) >= 0.9
+
+
+def test_a_round_that_nobody_checked_accepts_nothing():
+    links = known(np.full(4000, 0.12))
+    one = links.draw(400, 0, 0.1)
+    outcome = links.check(one)
+    two = next_round(one, links.risk, outcome, 1000, 0, None)
+    assert not two.accepted(outcome, 0.1, np.zeros(4000, bool)).any()
+
+
+def test_a_first_round_spreads_as_far_as_the_risks_give_hope():
+    def sampled(risk):
+        return first_round("file", np.full(4000, risk), np.arange(4000), 400, 0, 0.05).plan.totals
+
+    assert set(sampled(0.01)) == {20}
+    assert sampled(0.3)[:16].min() >= 23 and sampled(0.3)[16:].min() >= 2
 
 
 @pytest.mark.parametrize(
@@ -179,16 +220,24 @@ def test_the_promise_is_kept_on_awkward_files_in_one_round_or_two(wrong):
     assert broken <= 6
 
 
-def test_the_checks_that_acceptance_is_said_to_need_are_about_enough():
-    links, enough = known(np.linspace(0, 1, 6000) ** 6 * 0.6 + 0.01), []
-    for seed in range(12):
-        one = links.draw(40, seed, 0.05)
+def test_the_round_that_is_advised_accepts_links():
+    links, borne_out = known(np.where(np.arange(40_000) < 32_000, 0.02, 0.5)), []
+    for seed in range(40):
+        one = links.draw(150, seed, 0.05)
         outcome = links.check(one)
-        if more := acceptance.checks_needed(one.findings(outcome), 0.05):
-            assert not links.accept(one, 0.05)[0]
+        findings = one.findings(outcome)
+        if not acceptance.accepted_strata(findings, 0.05) and (
+            more := acceptance.checks_needed(findings, 0.05)
+        ):
             two = next_round(one, links.risk, outcome, more, seed, 0.05)
-            enough.append(links.accept(two, 0.05)[0] > 0)
-    assert len(enough) >= 3 and np.mean(enough) >= 0.5
+            borne_out.append(links.accept(two, 0.05)[0] > more / 40_000)
+    assert len(borne_out) >= 3 and np.mean(borne_out) >= 0.8
+
+
+def test_no_round_is_advised_where_too_many_links_are_wrong():
+    links = known(np.full(5000, 0.3))
+    sample = links.draw(400, 0, 0.05)
+    assert acceptance.checks_needed(sample.findings(links.check(sample)), 0.05) is None
 
 
 def test_alternatives_are_taken_only_where_they_gain():
@@ -206,6 +255,6 @@ def test_alternatives_are_taken_only_where_they_gain():
 
 
 def test_a_good_order_saves_labels_and_accepts_links():
-    result = simulate(known(np.linspace(0, 1, 3000) ** 6), 300, 10, 0.05)
+    result, looser = simulate(known(np.linspace(0, 1, 3000) ** 6), 300, 10, [0.05, 0.1])
     assert result["width"] < result["simple_width"] and result["labels_saved"] > 0.25
-    assert result["accepted"] > 0.5 and result["auto_gain"] == 0
+    assert looser["accepted"] > result["accepted"] > 0.5 and result["auto_gain"] == 0

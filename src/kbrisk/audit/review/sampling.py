@@ -63,14 +63,16 @@ class OrderedSample(Sample):
         return (self.plan.sizes / self.plan.totals)[self.plan.stratum(self.band)]
 
     def findings(self, outcome: np.ndarray) -> acceptance.Findings:
-        """The links' outcomes, counted by round and band."""
+        """The links' outcomes, counted by round and stratum."""
         return acceptance.Findings.count(self.plan, self.band, self.sampled_in, outcome)
 
     def accepted(self, outcome: np.ndarray, max_error: float, doubted: np.ndarray) -> np.ndarray:
         """A mask of the unchecked links that need no review. No `doubted` one is among them."""
         outcome = withholding(outcome, doubted)
-        bands = acceptance.accepted_bands(self.findings(outcome), max_error)
-        return (self.band < bands) & ~self.sampled & (outcome == Outcome.UNCHECKED)
+        strata = acceptance.accepted_strata(self.findings(outcome), max_error)
+        return (
+            (self.plan.stratum(self.band) < strata) & ~self.sampled & (outcome == Outcome.UNCHECKED)
+        )
 
 
 def repeats(pairs: Pairs) -> np.ndarray:
@@ -113,7 +115,7 @@ def first_round(
     if max_error is None:
         counts = allocate_for_estimate(plan, band, risk, size)
     else:
-        counts = acceptance.allocate_first_round(plan, size, max_error)
+        counts = acceptance.allocate_first_round(plan, band, risk, size, max_error)
     return OrderedSample.of(plan.with_round(seed, counts), band, by_place)
 
 

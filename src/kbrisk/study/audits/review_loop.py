@@ -9,7 +9,7 @@ from scipy.special import logit
 from scipy.stats import hypergeom
 
 from kbrisk.audit.review import intervals
-from kbrisk.audit.review.acceptance import CHANCES, accepted_bands, advise
+from kbrisk.audit.review.acceptance import accepted_strata, checks_needed
 from kbrisk.audit.review.alternatives import best_switch
 from kbrisk.audit.review.estimating import compare, share_of
 from kbrisk.audit.review.sampling import (
@@ -104,7 +104,7 @@ class KnownLinks:
     ) -> tuple[float, bool]:
         """The share of the unchecked links that is accepted, and whether the promise is kept."""
         # To withhold links is slow, and can only shorten the prefix.
-        if reviewed is None and not accepted_bands(sample.findings(self.check(sample)), max_error):
+        if reviewed is None and not accepted_strata(sample.findings(self.check(sample)), max_error):
             return 0.0, True
         outcome = self.review(sample, max_error) if reviewed is None else reviewed
         accepted = sample.accepted(outcome, max_error, outcome == Outcome.UNSURE)
@@ -171,22 +171,19 @@ def _follow_advice(
     """What a sample accepts and, if that is nothing, what the round that is advised adds."""
     outcome = known.review(sample, max_error)
     first = last = known.accept(sample, max_error, outcome)
-    if advice := None if first[0] else advise(sample.findings(outcome), max_error):
-        both = next_round(sample, known.risk, outcome, advice.checks, seed, max_error)
+    if checks := None if first[0] else checks_needed(sample.findings(outcome), max_error):
+        both = next_round(sample, known.risk, outcome, checks, seed, max_error)
         last = known.accept(both, max_error)
-    result = {
+    return {
         "accepted": first[0],
         "any_accepted": first[0] > 0,
         "promise_kept": first[1],
-        "advised_checks": advice.checks if advice else np.nan,
+        "advised": checks is not None,
+        "advised_checks": checks or np.nan,
+        "advice_borne_out": last[0] > 0 if checks else np.nan,
         "accepted_with_advice": last[0],
         "promise_kept_with_advice": last[1],
     }
-    for chance in CHANCES:
-        is_stated = advice is not None and advice.chance == chance
-        result[f"{chance}_chance_stated"] = is_stated
-        result[f"{chance}_chance_borne_out"] = last[0] > 0 if is_stated else np.nan
-    return result
 
 
 def _try_two_rounds(known: KnownLinks, size: int, seed: int, max_error: float) -> dict[str, float]:

@@ -99,28 +99,40 @@ def no_labels(table: TidyTable) -> Layout:
 
 
 def review_loop(table: TidyTable) -> Layout:
-    """Coverage and the promise, and what the sampling plan saves."""
-    columns: Columns = {
-        "Linker": lambda row: _who(table, row),
+    """Coverage and what the sampling plan saves, and then the promise at each rate."""
+    titles = {"none": "Alone", "all": "With second opinions"}
+
+    def grid(corner: str, columns: Columns, rows: list[Row]) -> Grid:
+        sections = {titles[name]: own for name, own in groups(rows, "opinions").items()}
+        return table.listing({corner: lambda row: _who(table, row), **columns}, sections)
+
+    estimating: Columns = {
         "Wrong": number("error_rate", ".1%"),
         "Covered": number("coverage", ".1%"),
         "Width": number("width", ".3f"),
         "Simple": number("simple_width", ".3f"),
         "Saved": number("labels_saved", ".0%"),
-        "Accepted": number("accepted", ".0%"),
-        "Kept": number("promise_kept", ".1%"),
         "Auto": number("auto_gain", "+.1%"),
     }
-    titles = {"none": "Alone", "all": "With second opinions"}
-    sections = {titles[name]: rows for name, rows in groups(table.rows, "opinions").items()}
+    accepting: Columns = {
+        "Accepted": number("accepted", ".0%"),
+        "Any": number("any_accepted", ".0%"),
+        "Kept": number("promise_kept", ".1%"),
+        "With advice": number("accepted_with_advice", ".0%"),
+        "Still kept": number("promise_kept_with_advice", ".1%"),
+    }
+    by_rate = groups(table.rows, "max_error")
+    grids = [grid("Estimate", estimating, next(iter(by_rate.values())))]
+    grids += [grid(f"At {100 * float(r):g}% errors", accepting, own) for r, own in by_rate.items()]
     note = (
         "Means over {rounds} samples of {verdicts} verdicts. Covered: the interval holds the true "
         "error rate. Width: the interval's, beside a simple random sample's. Saved: the labels "
-        "that such a sample needs more for that width, as a share of its own. Accepted: the share "
-        "of the unchecked links, at --max-error {max_error}. Kept: the promise holds. Auto: the "
-        "accuracy that apply --auto adds on the links that were not sampled."
+        "that such a sample needs more for that width, as a share of its own. Auto: the accuracy "
+        "that apply --auto adds on the links that were not sampled. Accepted: the share of the "
+        "unchecked links, at that --max-error. Any: some are accepted. Kept: the promise holds. "
+        "With advice, Still kept: the same two, if every further round that is advised is checked."
     )
-    return [table.listing(columns, sections)], note.format(**table.rows[0])
+    return grids, note.format(**table.rows[0])
 
 
 LAYOUTS = {"audit": audit, "no_labels": no_labels, "review_loop": review_loop}
