@@ -1,186 +1,220 @@
 """How many of the safest links can go unreviewed, by the verdicts on a sample of this file.
 
 The promise: with 95% confidence, at most a given share of the accepted, unchecked links is wrong.
-What can be accepted is a *prefix*, the first so many bands of the order that the sample fixed.
+What can be accepted is a *prefix*, the first so many strata of the order that the sample fixed.
 
-- Each round gives each prefix a p-value for having too many errors. An error that was found at a
-  sampling rate r stands for a geometric number of others, with mean (1 - r) / r, and one more error
-  is supposed at the prefix's lowest rate. At one rate this is the binomial test; at several it is
-  the counterpart of Fay & Feuer's bound for weighted counts.
-- Rounds are combined by the product of their p-values, as Bauer & Köhne do. A later round may so
-  be sized and aimed by the earlier ones, and the looks together keep the confidence.
-- Prefixes are tested from short to long by Wiens's fallback procedure: a few starts share the
-  level, and a prefix that passes hands its level on to the next.
+Each round bets, stratum by stratum, on finding few errors. By Ville's inequality, that limits the
+errors that it missed in all prefixes at once. So the longest prefix that passes is accepted,
+whatever the shorter ones do, and the verdicts may decide which links to withhold. Rounds are
+combined by the product of their p-values, as Bauer & Köhne do, so a later round may be sized and
+aimed by the earlier ones. docs/review-loop.md has the proof.
 """
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-from scipy.special import betainc
 
-from kbrisk.audit.review.plan import BANDS, NOT_SAMPLED, Plan, allocate
+from kbrisk.audit.review.plan import NOT_SAMPLED, Plan, allocate
+from kbrisk.links.outcomes import Outcome, is_wrong
 
 CONFIDENCE = 0.95
-_PREFIXES = np.arange(2, BANDS + 1, 2)  # in bands
 _FIRST_ROUND = 0.8  # of the level. Each later round takes this share of what is left
-# The main start is where the first round would find so many errors at the promised rate: with
-# fewer, bad luck would often end the search. It lies no later than a fair ranking stays safe.
-_ERRORS_AT_START, _LATEST_START = 12, 60
-_STARTS = {1: 0.9, 0.5: 0.07, 0.25: 0.03}  # by their length against the main one's: their share
-# A first round looks mostly at these bands. The others get less, but enough for an estimate.
-_USUAL_AIM, _BEYOND_AIM = 80, 0.2
+# Bets are best against a shortfall of so many standard deviations. More favours short prefixes.
+_SHORTFALL, _MOST_AT_STAKE = 3.0, 0.9
+# A first round aims at no less than this share of the order, since risks may well be too high.
+# The rest is sampled at a lower rate, which is enough for an estimate.
+_LEAST_AIM, _BEYOND_AIM = 0.8, 0.2
+_ERRORS_TO_AIM = 10
+# The standard deviations of bad luck that an advised round must bear. With fewer, it often fails,
+# because the prefix that looks best has been lucky.
+_CAUTION = 1.3
 
 
 @dataclass
 class Findings:
-    """What the verdicts say of each band. A sampled link is wrong unless it was found right."""
+    """What the verdicts say of each stratum."""
 
     plan: Plan
-    sampled: np.ndarray  # (rounds, bands)
-    wrong: np.ndarray  # (rounds, bands)
-    unchecked: np.ndarray  # (bands,) links that were neither sampled nor checked otherwise
+    wrong: np.ndarray  # (rounds, strata) the sampled links that were not found right
+    missed: np.ndarray  # (rounds, strata) links found wrong that no round up to this one drew
+    unchecked: np.ndarray  # (strata,) links that were neither sampled nor checked otherwise
 
     @classmethod
     def count(
-        cls,
-        plan: Plan,
-        band: np.ndarray,
-        sampled_in: np.ndarray,
-        right: np.ndarray,
-        checked: np.ndarray,
+        cls, plan: Plan, band: np.ndarray, sampled_in: np.ndarray, outcome: np.ndarray
     ) -> "Findings":
         """From arrays of shape (links,)."""
+        stratum, unsampled = plan.stratum(band), sampled_in == NOT_SAMPLED
 
-        def by_band(mask: np.ndarray) -> np.ndarray:
-            return np.bincount(band[mask], minlength=BANDS)
+        def tally(mask: np.ndarray) -> np.ndarray:
+            return np.bincount(stratum[mask], minlength=plan.strata)
 
-        rounds = [sampled_in == number for number in range(len(plan.rounds))]
+        numbers = range(len(plan.rounds))
         return cls(
             plan,
-            np.array([by_band(sampled) for sampled in rounds]),
-            np.array([by_band(sampled & ~right) for sampled in rounds]),
-            by_band((sampled_in == NOT_SAMPLED) & ~checked),
+            np.array([tally((sampled_in == n) & (outcome != Outcome.RIGHT)) for n in numbers]),
+            np.array([tally((unsampled | (sampled_in > n)) & is_wrong(outcome)) for n in numbers]),
+            tally(unsampled & (outcome == Outcome.UNCHECKED)),
         )
 
-    @cached_property
-    def _error_rates(self) -> np.ndarray:
-        """(bands,) a cautious guess, which rises with the risk."""
-        from scipy.optimize import isotonic_regression  # slow to import
 
-        wrong, sampled = self.wrong.sum(axis=0), self.sampled.sum(axis=0) + 1e-9
-        rising = isotonic_regression(wrong / sampled, weights=sampled).x
-        # The safe half counts as one, with a margin: to find no error does not show there is none.
-        found, seen = wrong[: BANDS // 2].sum(), sampled[: BANDS // 2].sum()
-        return np.maximum(rising, (found + 0.5 + 0.5 * math.sqrt(found)) / (seen + 1))
+def log_payout(
+    errors: np.ndarray, links: np.ndarray, sampled: np.ndarray, stake: np.ndarray
+) -> np.ndarray:
+    """The log of a payout that keeps a bet fair, if each error found takes `stake` of what is left.
 
-    def expecting(self, sampled: np.ndarray) -> "Findings":
-        """The findings after one more round of `drawn`, (strata,), if errors go on as so far."""
-        plan = self.plan.with_round(0, sampled)
-        more = self.unchecked * _rates_by_band(plan)[-1]
-        wrong = more * self._error_rates
-        rows = np.vstack([self.sampled, more]), np.vstack([self.wrong, wrong])
-        return Findings(plan, *rows, self.unchecked - more)
+    So many of a stratum's `links` are `errors`. The number found is hypergeometric, and hence a
+    sum of independent trials. By Jensen's inequality, the payout that would be fair for a binomial
+    of the same mean and variance is not too high. The arguments are broadcast.
+    """
+    links = np.maximum(links, 1)
+    variance_per_mean = (links - errors) * (1 - sampled / links) / np.maximum(links - 1, 1)
+    chance = np.maximum(1 - variance_per_mean, 1e-12)
+    return -errors * sampled / links * np.log1p(-stake * chance) / chance
 
 
-def _rates_by_band(plan: Plan) -> np.ndarray:
-    """(rounds, bands)"""
-    return plan.rates[:, plan.stratum(np.arange(BANDS))]
+def _stake(sampled: np.ndarray, links: np.ndarray, max_error: float) -> np.ndarray:
+    """A good stake for a simple sample, against errors at the promised rate."""
+    variance = sampled * max_error * (1 - max_error) * (1 - sampled / np.maximum(links, 1))
+    return np.minimum(_SHORTFALL / np.sqrt(np.maximum(variance, 1)), _MOST_AT_STAKE)
 
 
-def _by_prefix(by_band: np.ndarray) -> np.ndarray:
-    return by_band.cumsum(axis=-1)[..., _PREFIXES - 1]
+def _stakes(sampled: np.ndarray, left: np.ndarray, max_error: float) -> np.ndarray:
+    """(strata,) for a round that draws `sampled` of the links `left`. No verdict has a say."""
+    rate = np.where(left > 0, sampled / np.maximum(left, 1), 1)
+    lowest, links = np.minimum.accumulate(rate), left.cumsum()
+    aim = np.argmax(lowest * links)  # the prefix about which the round tells most
+    stake = _stake(lowest[aim] * links[aim], links[aim], max_error)
+    # A further error should add as much to the payout in one stratum as in another.
+    worth = lowest[aim] * stake / (1 - stake * max_error)
+    return np.minimum(worth / np.maximum(rate + worth * max_error, 1e-12), _MOST_AT_STAKE)
+
+
+def _round_p_values(
+    sampled: np.ndarray, left: np.ndarray, wrong: np.ndarray, too_many: np.ndarray, max_error: float
+) -> np.ndarray:
+    """(prefixes,) one over the least that a round's bets won, if it missed `too_many` errors."""
+    stake, undrawn = _stakes(sampled, left, max_error), left - sampled
+    won = (log_payout(wrong, left, sampled, stake) + wrong * np.log1p(-stake)).cumsum()
+    # What each further error would add. The missed ones may lie where they add least.
+    steps = np.empty(0)
+    for one, count in enumerate(too_many):
+        errors = wrong[one] + np.arange(undrawn[one] + 1)
+        payouts = log_payout(errors, left[one], sampled[one], stake[one])
+        steps = np.append(steps, np.diff(payouts))
+        won[one] += np.partition(steps, count - 1)[:count].sum() if count <= len(steps) else np.inf
+    return np.exp(-np.maximum(won, 0))
 
 
 def p_values(findings: Findings, max_error: float) -> np.ndarray:
-    """(rounds, prefixes) how likely each round's findings are, if the prefix breaks the promise."""
-    rate = _rates_by_band(findings.plan)
-    lowest = np.minimum.accumulate(rate, axis=1)[:, _PREFIXES - 1]
-    looked_everywhere = lowest > 0
-    rate, lowest = np.where(rate > 0, rate, 1), np.where(looked_everywhere, lowest, 1)
-    mean, variance = (
-        _by_prefix(findings.wrong * (1 - rate) / rate**power) + (1 - lowest) / lowest**power
-        for power in (1, 2)
+    """(rounds, prefixes) each round's evidence against a prefix's breaking the promise.
+
+    A round's least value among the prefixes that do break it is a valid p-value.
+    """
+    plan, too_many = findings.plan, (max_error * findings.unchecked.cumsum()).astype(int) + 1
+    rounds = zip(plan.sampled, plan.left, findings.wrong, findings.missed, strict=True)
+    return np.array(
+        [
+            _round_p_values(sampled, left, wrong, too_many + missed.cumsum(), max_error)
+            for sampled, left, wrong, missed in rounds
+        ]
     )
-    # What a round missed includes the errors that later rounds found.
-    found = _by_prefix(findings.wrong)
-    found_later = found.sum(axis=0) - found.cumsum(axis=0)
-    too_many = np.floor(max_error * _by_prefix(findings.unchecked)) + 1 + found_later
-    # The errors missed are taken to be negative binomial, with that mean and variance.
-    with np.errstate(invalid="ignore", divide="ignore"):
-        success = mean / variance
-        tail = betainc(too_many, mean * success / (1 - success), 1 - success)
-    return np.where(looked_everywhere, np.where(mean > 0, tail, 0), 1)
 
 
-def passes(p: np.ndarray, level: float) -> bool:
-    """Whether the rounds' p-values, (rounds,), reject at any of the looks after each round."""
-    product, volume = 1.0, 1.0
-    for value in p:
+def limits(rounds: int) -> np.ndarray:
+    """(rounds,) the product of the p-values so far that passes at the look after each round."""
+    found, level, volume = np.empty(rounds), 1 - CONFIDENCE, 1.0
+    for number in range(rounds):
         # The chance that independent p-values first cross here is at most `limit * volume`.
-        limit = _FIRST_ROUND * level / volume
-        product *= value
-        if product <= limit:
-            return True
+        found[number] = _FIRST_ROUND * level / volume
         level *= 1 - _FIRST_ROUND
-        volume *= -math.log(limit)
-    return False
+        volume *= -math.log(found[number])
+    return found
 
 
-def _levels(plan: Plan, max_error: float) -> np.ndarray:
-    """(prefixes,) each one's own share of the level. No verdict has a say in this."""
-    sampled = _by_prefix(plan.band_sizes * _rates_by_band(plan)[0])
-    enough = (sampled * max_error >= _ERRORS_AT_START) | (_PREFIXES >= _LATEST_START)
-    main = _PREFIXES[np.argmax(enough)]
-    levels = np.zeros(len(_PREFIXES))
-    for length, share in _STARTS.items():
-        levels[np.searchsorted(_PREFIXES, length * main)] += share * (1 - CONFIDENCE)
-    return levels
+def passes(p: np.ndarray) -> np.ndarray:
+    """(prefixes,) whether the p-values, (rounds, prefixes), pass at the look after any round."""
+    return (p.cumprod(axis=0) <= limits(len(p))[:, None]).any(axis=0)
 
 
-def accepted_bands(findings: Findings, max_error: float) -> int:
-    """How many of the safest bands can be accepted."""
-    p, accepted, level = p_values(findings, max_error), 0, 0.0
-    for index, own in enumerate(_levels(findings.plan, max_error)):
-        level += own
-        if level and passes(p[:, index], level):
-            accepted = int(_PREFIXES[index])
-        else:
-            level = 0
-    return accepted
+def accepted_strata(findings: Findings, max_error: float) -> int:
+    """How many of the safest strata can be accepted."""
+    return int(np.flatnonzero(passes(p_values(findings, max_error))).max(initial=-1)) + 1
 
 
-def _aimed(plan: Plan, aim: int, size: int, beyond: float) -> np.ndarray:
-    """(strata,) a round that draws evenly from the first `aim` bands, and less from the rest."""
-    room = plan.sizes - plan.totals
-    within = np.arange(plan.strata) <= plan.stratum(np.array(aim - 1))
+def _aimed(plan: Plan, strata: int, size: int, beyond: float) -> np.ndarray:
+    """(strata,) a round that draws evenly from the first so many, and less from the rest."""
+    room, number = plan.sizes - plan.totals, np.arange(plan.strata)
     # In a later round no stratum needs a link, so each is taken to have one already.
     had = np.full(plan.strata, min(len(plan.rounds), 1))
-    return allocate(size, np.maximum(room, 1) * np.where(within, 1, beyond), had, room)
+    return allocate(size, np.maximum(room, 1) * np.where(number < strata, 1, beyond), had, room)
 
 
-def allocate_first_round(plan: Plan, size: int) -> np.ndarray:
-    """(strata,) a first round for acceptance."""
-    return _aimed(plan, _USUAL_AIM, size, _BEYOND_AIM)
+def allocate_first_round(
+    plan: Plan, band: np.ndarray, risk: np.ndarray, size: int, max_error: float
+) -> np.ndarray:
+    """(strata,) a first round, aimed at the longest prefix whose mean risk leaves it a chance."""
+    mean = np.bincount(plan.stratum(band), risk).cumsum() / plan.sizes.cumsum()
+    # A sample that would find many errors at the promised rate can afford to spread further.
+    hopeful = (mean <= max_error * math.sqrt(size * max_error / _ERRORS_TO_AIM)).sum()
+    return _aimed(plan, max(hopeful, round(_LEAST_AIM * plan.strata)), size, _BEYOND_AIM)
 
 
-def allocate_next_round(findings: Findings, size: int, max_error: float) -> tuple[np.ndarray, int]:
-    """(strata,) the further round that promises to accept most, and how many bands that is."""
-    step = max(10, BANDS // findings.plan.strata)
-    aims = (_USUAL_AIM, *range(BANDS, 0, -step))
-    options = [_aimed(findings.plan, aim, size, beyond=1e-9) for aim in aims]
-    hopes = [accepted_bands(findings.expecting(sampled), max_error) for sampled in options]
-    return options[int(np.argmax(hopes))], max(hopes)
+class _Outlook:
+    """What one more round may show. Arrays are (strata,), by the last stratum that it aims at."""
+
+    def __init__(self, findings: Findings, max_error: float) -> None:
+        plan, p = findings.plan, p_values(findings, max_error)
+        self.max_error = max_error
+        self.room = (plan.sizes - plan.totals).cumsum()
+        self.unchecked = findings.unchecked.cumsum()
+        self.accepted = self.unchecked[passes(p)].max(initial=0)
+        self.p_so_far, self.limit = p.prod(axis=0), limits(len(p) + 1)[-1]
+        # The errors found and the links checked, as in a simple sample that would be as precise.
+        weights, links = plan.sizes / plan.totals, plan.sizes.cumsum()
+        self.checked = links**2 / (plan.sizes * weights).cumsum()
+        self.errors = (findings.wrong.sum(axis=0) * weights).cumsum() * self.checked / links
+
+    def gain(self, size: int) -> np.ndarray:
+        """How many more links are accepted if a round of this size passes."""
+        return self.unchecked * np.maximum(1 - size / np.maximum(self.room, 1), 0) - self.accepted
+
+    def product(self, size: int, caution: float) -> np.ndarray:
+        """The p-values' product, if the round finds `caution` standard deviations more errors."""
+        drawn = np.minimum(size, self.room)
+        # The root of a count varies by one half, both in the rounds so far and in the next.
+        ratio = drawn / self.checked
+        found = (np.sqrt(ratio * (self.errors + 0.5)) + caution * np.sqrt(1 + ratio) / 2) ** 2
+        found, stake = np.minimum(found, drawn), _stake(drawn, self.room, self.max_error)
+        errors = found + self.max_error * (self.gain(size) + self.accepted)
+        won = log_payout(errors, self.room, drawn, stake) + found * np.log1p(-stake)
+        return self.p_so_far * np.exp(-np.maximum(won, 0))
+
+    def worthwhile(self, size: int, caution: float) -> np.ndarray:
+        """A mask of the aims at which a round would spare more checks than it takes."""
+        return (self.product(size, caution) <= self.limit) & (self.gain(size) > size)
+
+
+def allocate_next_round(findings: Findings, size: int, max_error: float) -> np.ndarray:
+    """(strata,) a further round, aimed at the longest prefix that it is likely to pass."""
+    outlook = _Outlook(findings, max_error)
+    for caution in (_CAUTION, 0):
+        if (aims := np.flatnonzero(outlook.worthwhile(size, caution))).size:
+            break
+    else:
+        # None is likely, so take the best chance of a gain. Of equal ones, take the longest.
+        product = np.where(outlook.gain(size) > 0, outlook.product(size, 0), np.inf)
+        aims = np.flatnonzero(product == product.min())
+    return _aimed(findings.plan, aims[-1] + 1, size, beyond=1e-9)
 
 
 def checks_needed(findings: Findings, max_error: float) -> int | None:
-    """About how many more checks would let links be accepted; None if checking them is cheaper."""
-    size = 25.0
+    """How many more checks are likely to spare more than that many; None if no number is."""
+    outlook, size = _Outlook(findings, max_error), 25.0
     while size < findings.unchecked.sum() / 2:
         rounded = int(round(size, 1 - int(math.log10(size))))
-        sampled, bands = allocate_next_round(findings, rounded, max_error)
-        if findings.expecting(sampled).unchecked[:bands].sum() > rounded:
+        if outlook.worthwhile(rounded, _CAUTION).any():
             return rounded
         size *= 1.3
     return None
