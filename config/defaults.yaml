@@ -231,4 +231,4 @@ built_in:
   second_opinions: []
   wikidata_url: null
 comparisons: {size: 200, rounds: 1000}
-review_loop: {size: 400, rounds: 1000, max_error: 0.05}
+review_loop: {size: 400, rounds: 1000, max_error: [0.05, 0.1]}

@@ -71,6 +71,6 @@ def test_the_rules_train_a_model_and_judge_others_that_never_saw_the_linker(tmp_
     assert "opinions" not in start.entity.groups
     assert "opinions" in BuiltIn.load(study / "built_in.safetensors").entity.groups
     assert "Voting, all opinions" in (study / "no_labels.md").read_text()
-    assert len(table(study / "review_loop.csv")) == 4
     (compared,) = table(study / "comparisons.csv")
     assert int(compared["net"]) < 0 and float(compared["shown_worse"]) > 0.9
+    assert len(table(study / "review_loop.csv")) == 4 * 2  # sets and rates

@@ -61,8 +61,11 @@ def test_stored_verdicts_estimate_accept_and_correct_as_they_did(name, monkeypat
     # Format 2 also accepted doubted links, and removed the entity of a wrong span.
     monkeypatch.setattr(sampling, "doubted", lambda *_: False)
     judged = api.audit(LINKS, verdicts=verdicts, max_error=0.8)
-    assert sorted([j.doc, j.start] for j in judged if j.accept) == review["accepted"]
-    assert name != "sheet" or any(j.accept and not j.checked for j in judged)
+    # How far the promise reaches has changed since, but not the order, nor the checked links.
+    now, then = {(j.doc, j.start) for j in judged if j.accept}, set(map(tuple, review["accepted"]))
+    assert (now <= then or then <= now) and len(now) > 0.9 * len(then)
+    assert all(j.accept == ((j.doc, j.start) in then) for j in judged if j.checked)
+    assert any(j.accept and not j.checked for j in judged)
 
     def entity(mention):
         return None if mention["correction"] == "wrong_span" else mention["entity"]

@@ -316,7 +316,12 @@ properties:
     properties:
       size: {type: integer, minimum: 20}
       rounds: {$ref: '#/$defs/count'}
-      max_error: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
+      max_error:
+        type: [number, array]
+        exclusiveMinimum: 0
+        exclusiveMaximum: 1
+        minItems: 1
+        items: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
 $defs:
   seed: {type: integer, minimum: 0, maximum: 4294967295}
   count: {type: integer, minimum: 1}

@@ -145,6 +145,8 @@ class Review:
             raise InputError(f"--size is {size:,}, but the file has only {left:,} {which}.")
         if earlier:
             outcome = self.verdicts.outcome
+            if max_error is not None:
+                outcome = sampling.withholding(outcome, self._doubted(max_error))
             risk = self.before.risk
             return sampling.next_round(require_order(earlier), risk, outcome, size, seed, max_error)
         # Verdicts that precede the draw may shape its order.
@@ -206,6 +208,10 @@ class Review:
             )
         return estimate
 
+    def _doubted(self, max_error: float) -> np.ndarray:
+        repeat, probability = sampling.repeats(self.pairs), self.after.error_probability
+        return sampling.doubted(self.verdicts.outcome, repeat, probability, max_error)
+
     def accepted(self, max_error: float) -> np.ndarray:
         """A mask of the links that need no review: found right, or covered by the promise."""
         outcome, promised = self.verdicts.outcome, f"{100 * max_error:g}%"
@@ -219,9 +225,7 @@ class Review:
                 "with --verdicts."
             )
             return right
-        sample = require_order(self.sample)
-        repeat, probability = sampling.repeats(self.pairs), self.after.error_probability
-        doubted = sampling.doubted(outcome, repeat, probability, max_error)
+        sample, doubted = require_order(self.sample), self._doubted(max_error)
         accepted = sample.accepted(outcome, max_error, doubted)
         if unsettled := (sample.sampled & ~is_settled(outcome)).sum():
             log.warning(f"{unsettled:,} sampled links were skipped or unsure, and count as wrong.")
@@ -232,9 +236,10 @@ class Review:
                 "if the verdicts are right. This holds for this file only."
             )
         else:
+            findings = sample.findings(sampling.withholding(outcome, doubted))
             log.warning(
                 f"No unchecked link can be accepted at {promised} errors. "
-                + _what_it_would_take(sample.findings(outcome), max_error)
+                + _what_it_would_take(findings, max_error)
             )
         return accepted | right
 
@@ -251,7 +256,7 @@ def _what_it_would_take(findings: acceptance.Findings, max_error: float) -> str:
         )
     if checks is None:
         return (
-            "If errors go on as so far, that would take more checks than it spares. Allow more "
+            "No further round can be counted on to spare more checks than it takes. Allow more "
             "errors, or check the links themselves."
         )
     return (

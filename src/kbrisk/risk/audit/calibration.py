@@ -33,13 +33,17 @@ class Calibration(Record, kind="PlattCalibration"):
 
         share = weight / weight.mean()
 
-        def loss(line: np.ndarray) -> float:
+        def loss(line: np.ndarray) -> tuple[float, list[float]]:
+            """With its gradient."""
             slope, intercept = line
             calibrated = slope * log_odds + intercept
             log_loss = (share * (np.logaddexp(0, calibrated) - wrong * calibrated)).sum()
-            return log_loss + 2 * (slope - 1) ** 2 + intercept**2 / 2
+            residual = share * (expit(calibrated) - wrong)
+            gradient = [residual @ log_odds + 4 * (slope - 1), residual.sum() + intercept]
+            return log_loss + 2 * (slope - 1) ** 2 + intercept**2 / 2, gradient
 
-        return cls(*minimize(loss, [1, 0], bounds=[(_MIN_SLOPE, None), (None, None)]).x.tolist())
+        bounds = [(_MIN_SLOPE, None), (None, None)]
+        return cls(*minimize(loss, [1, 0], jac=True, bounds=bounds).x.tolist())
 
     def probability(self, log_odds: np.ndarray) -> np.ndarray:
         """The chance that each link is wrong."""
