@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from kbrisk.audit.report.distinct import most_at_stake, with_repeats
 from kbrisk.audit.report.reasons import reasons
 from kbrisk.features.pairs import Pairs
 from kbrisk.links.table import Links
@@ -34,6 +35,7 @@ class Judgement:
     score: float | None = None  # the linker's, for this entity
     alternative_probability: float | None = None  # that the alternative is the right entity
     checked: bool | None = None  # None unless verdicts were given
+    links: int | None = None  # with its repeats; None unless distinct links were asked for
 
 
 def describe_ranking(found: Assessment, checked: np.ndarray | None = None) -> None:
@@ -61,6 +63,12 @@ def alternative_ids(links: Links, found: Assessment) -> list[str | None]:
     return np.where(has_one, links.ids[found.alternative], np.array(None)).tolist()
 
 
+def is_obsolete(links: Links) -> np.ndarray:
+    """(links,) whether the knowledge base marks each one's id as obsolete."""
+    found = links.kb.obsolete(links.keys)
+    return np.array([key in found for key in links.linked_keys])
+
+
 def judge(
     links: Links,
     pairs: Pairs,
@@ -68,23 +76,28 @@ def judge(
     accepted: np.ndarray | None = None,
     checked: np.ndarray | None = None,
 ) -> Columns:
-    """All that is said of each link. The masks are (links,)."""
-    mentions, nothing = links.mentions, [None] * len(links)
+    """All that is said of each link. The masks are (links,).
+
+    A link to an obsolete id has the highest risk. No model has learned how often one is wrong.
+    """
+    mentions, nothing, obsolete = links.mentions, [None] * len(links), is_obsolete(links)
+    risk = np.where(obsolete, 1, found.risk)
     return {
-        "risk": found.risk.tolist(),
-        "error_probability": _optional(found.error_probability),
+        "risk": risk.tolist(),
+        "error_probability": _optional(np.where(obsolete, np.nan, found.error_probability)),
         "doc": [links.documents[doc].id for doc in links.doc.tolist()],
         "start": [mention.start for mention in mentions],
         "end": [mention.end for mention in mentions],
         "mention": links.texts,
         "entity": [mention.entity for mention in mentions],
         "alternative": alternative_ids(links, found),
-        "reasons": reasons(links, pairs, found.log_odds.links.by_group),
+        "reasons": reasons(links, pairs, found.log_odds.links.by_group, risk, checked),
         "accept": nothing if accepted is None else accepted.tolist(),
         "name": [links.names[entity] for entity in pairs.entity[pairs.choice].tolist()],
         "score": _optional(links.written_score[links.offsets[:-1]]),
         "alternative_probability": _optional(found.alternative_probability),
         "checked": nothing if checked is None else checked.tolist(),
+        "links": nothing,
     }
 
 
@@ -96,7 +109,38 @@ def riskiest_first(judged: Columns) -> list[int]:
     return np.lexsort(-np.array(keys, float)).tolist()
 
 
+def _distinct(judged: Columns) -> list[list[int]]:
+    """Each distinct link's repeats, of which the first is the one to check.
+
+    Those with an obsolete id lead. The others go by the summed risk of their links that are neither
+    checked nor accepted, since a check can mend them all.
+    """
+    is_done = np.array(judged["checked"], bool) | np.array(judged["accept"], bool)
+    order = sorted(riskiest_first(judged), key=is_done.tolist().__getitem__)
+    risk = np.array(judged["risk"])
+    at_stake = np.where(is_done, 0, np.where(risk == 1, len(risk), risk))
+    groups = with_repeats(judged["mention"], judged["entity"], order)
+    return most_at_stake(groups.values(), at_stake)
+
+
+def with_counts(judged: Columns) -> Columns:
+    """The same with each link's count, so that `ranking_order` leaves out the repeats."""
+    counts, told = list(judged["links"]), list(judged["reasons"])
+    for rows in _distinct(judged):
+        for row in rows:
+            counts[row] = len(rows)
+        if len(rows) > 1 and not told[rows[0]]:
+            told[rows[0]] = [f"the file has this link {len(rows):,} times"]
+    return judged | {"links": counts, "reasons": told}
+
+
+def ranking_order(judged: Columns) -> list[int]:
+    """The numbers of a ranking's links, in its order."""
+    has_counts = judged["links"][0] is not None
+    return [rows[0] for rows in _distinct(judged)] if has_counts else riskiest_first(judged)
+
+
 def judgements(judged: Columns) -> list[Judgement]:
-    """One object for each link, riskiest first."""
+    """One object for each row of the ranking."""
     every = list(map(Judgement, *(judged[field.name] for field in fields(Judgement))))
-    return [every[row] for row in riskiest_first(judged)]
+    return [every[row] for row in ranking_order(judged)]

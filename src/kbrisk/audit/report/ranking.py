@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from kbrisk.audit.report.judgements import Columns, riskiest_first
+from kbrisk.audit.report.judgements import Columns, ranking_order
 from kbrisk.datasets.sheet_columns import OWN_PREFIX
 from kbrisk.documents import BETTER_SCORES
 from kbrisk.io.csv_output import as_cell, write_columns
@@ -19,7 +19,7 @@ from kbrisk.links.table import Links
 COLUMNS = [
     *("rank", "risk", "error_probability", "doc", "start", "end", "mention", "entity"),
     *("alternative", "reasons", "accept", "left", "right", "name", "score"),
-    *("alternative_probability", "checked", "candidates", BETTER_SCORES),
+    *("alternative_probability", "checked", "links", "candidates", BETTER_SCORES),
 ]
 _CONTEXT = 160  # characters on each side
 
@@ -96,15 +96,15 @@ def passed_through(own_columns: Sequence[str]) -> dict[str, str]:
 def write_ranking(
     links: Links, judged: Columns, out: Path, own_columns: Sequence[str] = ()
 ) -> None:
-    """Write a row for each link, riskiest first. The user's own columns come last."""
-    order = riskiest_first(judged)
+    """Write the ranking's rows. The user's own columns come last."""
+    order = ranking_order(judged)
     given = judged | {"reasons": list(map("; ".join, judged["reasons"]))}
     if (links.rank > 0).any():
         given["candidates"] = list(_best_candidates(links))
     columns: dict[str, Iterable[Any]] = {
         name: [values[row] for row in order]
         for name, values in given.items()
-        if name not in ("accept", "checked") or values[0] is not None
+        if name not in ("accept", "checked", "links") or values[0] is not None
     }
     contexts = tee(_context(links, row) for row in order)
     columns["left"], columns["right"] = (map(itemgetter(n), contexts[n]) for n in (0, 1))

@@ -1,7 +1,8 @@
 """Reasons in plain words, for the feature groups that raised a link's risk the most.
 
 The model chooses the group. The sentence states a fact about it, and is left out if no fact of that
-group speaks against the link. That an id is obsolete is always said, and first.
+group speaks against the link. That an id is obsolete is always said, and first. A link near the
+top that is left without a reason gets any fact that speaks against it, or else its rank.
 """
 
 import re
@@ -26,6 +27,8 @@ from kbrisk.links.table import Links
 MOST = 3
 _MIN_CONTRIBUTION = 0.15  # log-odds above the group's usual contribution
 _LOW, _ENOUGH = 0.35, 10  # a score is low among this share of at least so many
+_NEAR_TOP, _FIRST = 1 / 3, 50  # this share of the unchecked links, and at least so many
+_SHORT = 5  # characters of an abbreviation
 _FEW_LINKS = 5  # to an entity
 _LATE_ID = 6  # the logarithm of a Wikidata id
 _LONGEST = 80  # characters of a quoted name
@@ -86,6 +89,14 @@ class _Facts:
         low_gap = np.where(np.isfinite(gap), _share_up_to(gap), np.nan)
         return [_share_up_to(score).tolist(), low_gap.tolist()]
 
+    @cached_property
+    def linked_as(self) -> dict[str, dict[int, list[int]]]:
+        """By text and entity, the numbers of the file's links."""
+        rows: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for row, text in enumerate(self.links.texts):
+            rows[text][self.entity[self.first[row]]].append(row)
+        return rows
+
     def name(self, pair: int) -> str | None:
         """A candidate's name."""
         return self.links.names[self.entity[pair]]
@@ -132,12 +143,20 @@ def _reason(group: str) -> Callable[[Reason], Reason]:
     return lambda tell: REASONS.setdefault(group, tell)
 
 
+def _low_score(facts: _Facts, row: int, limit: float) -> str | None:
+    links, share = facts.links, facts.low_signals[0][row]
+    if not share <= limit:
+        return None
+    worst = "highest" if links.documents[links.doc[row]].better_scores == LOWER else "lowest"
+    score, percent = links.written_score[facts.first[row]], np.ceil(100 * share)
+    return f"the linker's score, {score:.3g}, is among its {worst} {percent:.0f}% here"
+
+
 @_reason("confidence")
 def _confidence(facts: _Facts, row: int) -> str | None:
     links, own = facts.links, facts.first[row]
-    low_score, low_gap = facts.low_signals
-    is_distance = links.documents[links.doc[row]].better_scores == LOWER
-    well, worst = ("low", "highest") if is_distance else ("high", "lowest")
+    low_gap = facts.low_signals[1]
+    well = "low" if links.documents[links.doc[row]].better_scores == LOWER else "high"
     if own + 1 < facts.first[row + 1] and links.rank[own + 1] == 1:
         if (place := facts.value("linker_place", row)) > 0:
             first = facts.called(own + 1, row)
@@ -147,10 +166,7 @@ def _confidence(facts: _Facts, row: int) -> str | None:
             how = f"as {well}" if score == second else f"almost as {well}"
             runner_up = facts.called(own + 1, row)
             return f"the linker scored {runner_up} {how} ({second:.4g} against {score:.4g})"
-    if low_score[row] <= _LOW:
-        share = f"{worst} {np.ceil(100 * low_score[row]):.0f}%"
-        return f"the linker's score, {links.written_score[own]:.3g}, is among its {share} here"
-    return None
+    return _low_score(facts, row, _LOW)
 
 
 @_reason("opinions")
@@ -314,6 +330,46 @@ def _checks(facts: _Facts, row: int) -> str | None:
     return "a link from this text to this entity was checked, and was wrong"
 
 
+@_reason("entity_checks")
+def _entity_checks(facts: _Facts, row: int) -> str | None:
+    return "in this document, a link from other words to this entity was checked, and was wrong"
+
+
+def _linked_otherwise(facts: _Facts, row: int) -> str | None:
+    by_entity, own = facts.linked_as[facts.links.texts[row]], facts.entity[facts.first[row]]
+    others = max((rows for key, rows in by_entity.items() if key != own), key=len, default=None)
+    if not others:
+        return None
+    times = "once" if len(others) == 1 else f"{len(others):,} times"
+    return f"the file also links this text to {facts.called(facts.first[others[0]], row)}, {times}"
+
+
+def _abbreviation(facts: _Facts, row: int) -> str | None:
+    text = facts.links.texts[row]
+    is_short = 1 < len(text) <= _SHORT and text.isalpha() and text.isupper()
+    return f"it has only {len(text)} letters, and may stand for other things" if is_short else None
+
+
+def _last_resort(facts: _Facts, row: int, groups: list[str], share: float) -> str:
+    """A reason for a link whose main groups gave none. That `share` is at least as risky."""
+    # The sentences on checks are true only of links that those raised.
+    tried = [REASONS[group] for group in groups if not group.endswith("checks")]
+    told = (tell(facts, row) for tell in (*tried, _linked_otherwise, _abbreviation))
+    if sentence := next(filter(None, told), None) or _low_score(facts, row, 0.5):
+        return sentence
+    if share == 1:
+        return "nothing sets it apart from the safest links here"
+    highest = f"highest {np.ceil(100 * share):.0f}%"
+    return f"no one fact stands out, but its risk is among the {highest} here"
+
+
+def _near_top(risk: np.ndarray, checked: np.ndarray | None) -> list[int]:
+    """The numbers of the links that lead the ranking, and of those that tie with them."""
+    rows = np.arange(len(risk)) if checked is None else np.flatnonzero(~checked)
+    count = min(max(round(_NEAR_TOP * len(rows)), _FIRST), len(rows))
+    return rows[risk[rows] >= np.sort(risk[rows])[-count]].tolist() if count else []
+
+
 def _obsolete(links: Links) -> dict[int, str]:
     """The sentence for each link whose id is obsolete. It names what follows, in the file's ids."""
     kb = links.kb
@@ -342,15 +398,25 @@ def _obsolete(links: Links) -> dict[int, str]:
     return {row: sentence(links.mentions[row].entity or "") for row in rows}
 
 
-def reasons(links: Links, pairs: Pairs, contributions: Mapping[str, np.ndarray]) -> list[list[str]]:
-    """For each link, sentences on the groups that add most to its log-odds, (links,) each."""
+def reasons(
+    links: Links,
+    pairs: Pairs,
+    contributions: Mapping[str, np.ndarray],
+    risk: np.ndarray | None = None,
+    checked: np.ndarray | None = None,
+) -> list[list[str]]:
+    """For each link, sentences on the groups that add most to its log-odds. Arrays are (links,).
+
+    Given their `risk`, all of the riskiest links that are not `checked` get a sentence.
+    """
     facts, groups = _Facts(links, pairs), [name for name in contributions if name in REASONS]
     tell = [REASONS[group] for group in groups]
     by_link = np.column_stack([contributions[group] for group in groups])
     raised = (by_link > _MIN_CONTRIBUTION).sum(1).tolist()
     obsolete = _obsolete(links)
     sentences: list[list[str]] = []
-    for row, largest in enumerate(np.argsort(-by_link, axis=1).tolist()):
+    by_size = np.argsort(-by_link, axis=1).tolist()
+    for row, largest in enumerate(by_size):
         own = [obsolete[row]] if row in obsolete else []
         for group in largest[: raised[row]]:
             if row in obsolete and groups[group] in _ABOUT_THE_NAME:
@@ -358,4 +424,9 @@ def reasons(links: Links, pairs: Pairs, contributions: Mapping[str, np.ndarray])
             if len(own) < MOST and (sentence := tell[group](facts, row)):
                 own.append(sentence)
         sentences.append(own)
+    if risk is not None:
+        share = np.searchsorted(np.sort(-risk), -risk, "right") / len(risk)
+        for row in (row for row in _near_top(risk, checked) if not sentences[row]):
+            others = [groups[group] for group in by_size[row][raised[row] :]]
+            sentences[row] = [_last_resort(facts, row, others, share[row])]
     return sentences

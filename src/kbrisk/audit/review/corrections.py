@@ -13,7 +13,7 @@ from kbrisk.links.outcomes import Outcome, is_wrong
 log = logging.getLogger(__name__)
 
 
-def _as_the_linker_writes(review: Review, rows: list[int]) -> list[str]:
+def as_the_linker_writes(review: Review, rows: list[int]) -> list[str]:
     """Those links' gold entities, in the file's kind of id where the knowledge base has one."""
     links, golds = review.links, [review.verdicts.golds[row][0] for row in rows]
     like = [links.mentions[row].entity or "" for row in rows]
@@ -33,7 +33,7 @@ def reviewers_corrections(review: Review) -> list[Correction]:
     named = [row for row in rows if any(gold.key != keys[row] for gold in verdicts.golds[row][:1])]
     spans = {row for row in rows if verdicts.outcome[row] == Outcome.WRONG_SPAN}.difference(named)
     entities = {row: mentions[row].entity for row in spans}
-    entities |= zip(named, _as_the_linker_writes(review, named), strict=True)
+    entities |= zip(named, as_the_linker_writes(review, named), strict=True)
     corrections: list[Correction] = []
     for row in rows:
         marks = {

@@ -65,7 +65,7 @@ class Examples(NamedTuple):
         return Examples(self.start.select(rows), self.x[rows], self.hashes[rows])
 
 
-def _ridge(x: sparse.csr_array, offset: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def ridge(x: sparse.csr_array, offset: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """The likeliest weights of a logistic regression, under a standard normal prior."""
     from scipy.optimize import minimize  # slow to import, and an audit without labels needs none
 
@@ -122,7 +122,7 @@ class Residual(Record, kind="Residual"):
         prior[column] = np.tile(_MEMORY[: hashes.shape[1]], rows)
         row = np.repeat(np.arange(rows), hashes.shape[1])
         seen = sparse.csr_array((prior[column], (row, column)), shape=(rows, len(distinct)))
-        found = _ridge(sparse.hstack([np.hstack(dense), seen], "csr"), start.total, labels)
+        found = ridge(sparse.hstack([np.hstack(dense), seen], "csr"), start.total, labels)
         widths = np.cumsum([block.shape[1] for block in dense])
         intercept, slope, slopes, weights, memory = np.split(found, widths)
         residual = cls(

@@ -1,7 +1,7 @@
 """The model of `kbrisk audit`: the built-in one, with what checked links add to it."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -24,6 +24,7 @@ from kbrisk.risk.audit.contributions import Contributions
 from kbrisk.risk.audit.drift import effective_size
 from kbrisk.risk.audit.fitted import OTHER_SCALE, Fitted, usual_opinions
 from kbrisk.risk.audit.learning import Learner, LogOdds, Residuals, corrected_links, floored
+from kbrisk.risk.audit.repeats import from_repeats, shipped_weights
 from kbrisk.risk.audit.scores import ScoreScale
 from kbrisk.risk.scorer import RiskScorer
 
@@ -186,8 +187,17 @@ class AuditScorer(RiskScorer, kind="audit"):
             links = Contributions((learned.base + links.base) / 2, halves)
         return LogOdds(links, baseline.candidates)
 
-    def with_verdicts(self, pairs: Pairs, before: Assessment, sampled: np.ndarray) -> Assessment:
-        """An assessment, corrected by verdicts on those very pairs. The rest is as for `learn`."""
+    def with_verdicts(
+        self,
+        pairs: Pairs,
+        before: Assessment,
+        sampled: np.ndarray,
+        repeat_weights: Mapping[str, float] | None = None,
+    ) -> Assessment:
+        """An assessment, corrected by verdicts on those very pairs. `sampled` is as for `learn`.
+
+        `repeat_weights` take the place of those that ship.
+        """
         every, start = np.arange(len(pairs)), floored(before.log_odds, pairs.competing)
         # Verdicts can show which of the other linkers to believe.
         stances = {
@@ -206,17 +216,19 @@ class AuditScorer(RiskScorer, kind="audit"):
             start = start._replace(links=Contributions(start.links.base, turned))
         more = [Column(name, "opinions") for name in stances]
         learner = Learner(table, start, every, self.seed, more)
-        line = None
+        repeats, line = from_repeats(pairs, repeat_weights or shipped_weights()), None
         if can_calibrate(learner.wrong[np.isfinite(sampled[learner.rows])]):
             # The unchecked links share documents with the checked, so single links are held out.
             held_out = learner.cross_validated(np.arange(len(learner.rows)))
+            held_out += repeats.total[learner.rows]
             line = _calibrated(held_out, learner.wrong, sampled[learner.rows])
         why = (
             f"that takes verdicts on {calibration.MIN_LINKS} links that kbrisk sample drew, with "
             f"{calibration.MIN_EACH} errors"
         )
-        found = Assessment.blank(pairs)
-        found.put(pairs, every, Residuals.fit(learner).apply(table, start), line or why)
+        found, learned = Assessment.blank(pairs), Residuals.fit(learner).apply(table, start)
+        learned = learned._replace(links=learned.links.plus(repeats.by_group))
+        found.put(pairs, every, learned, line or why)
         found.choose_alternatives(pairs, self.min_chance_if_wrong, self.min_chance)
         return found
 

@@ -1,0 +1,1 @@
+"""The page of `kbrisk report`: how often a linker errs, why, where, and what to fix."""
