@@ -94,7 +94,8 @@ def report_page(report: Report, review: Review, judged: Columns, title: str) -> 
     }
     found = [group for group in report.groups if group.checked_wrong]
     unchecked = [group for group in report.groups if not group.checked]
-    rows = {own.rows[0] for own in (*found[:_MOST], *unchecked, *report.causes)}
+    rows = {group.rows[0] for group in found[:_MOST] + unchecked}
+    rows |= {cause.rows[0] for cause in report.causes}
     template, style = (
         files(__package__).joinpath(name).read_text("utf-8") for name in ("page.html", "page.css")
     )
