@@ -71,6 +71,7 @@ built_in:
   test_corpora: [wiki-fair-v2-no-coref, msnbc-updated, msnbc]
   complete_corpora: [wiki-fair-v2-no-coref, tmvar]
   second_opinions: [refined, rel]
+repeats: {families: [ror, efo, genes], test_linkers: [hunflair2]}
 
 # A sample lacks most pages, and its redirects were inferred from the benchmarks' gold entities.
 # With null, the dump itself decides both, so that a full one works too.

@@ -39,6 +39,21 @@ class Families:
             (name for files in learned for name, own in files if path in own.values()), None
         )
 
+    def repeated(self, repeats: Config) -> dict[str, dict[str, str]]:
+        """The outputs on which verdicts are carried to repeats, each with its row's first cells."""
+        return {
+            path: {
+                "family": family["name"],
+                "linker": linker,
+                "corpus": corpus,
+                "role": "test" if linker in repeats["test_linkers"] else "design",
+            }
+            for family in self.settings
+            if family["name"] in repeats["families"]
+            for linker, own in family["files"].items()
+            for corpus, path in own.items()
+        }
+
     def inputs(self) -> list[str]:
         """Every output and knowledge base."""
         found = []

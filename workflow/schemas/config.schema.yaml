@@ -310,6 +310,14 @@ properties:
     properties:
       size: {$ref: '#/$defs/count'}
       rounds: {$ref: '#/$defs/count'}
+  repeats:
+    type: object
+    additionalProperties: false
+    properties:
+      families: {$ref: '#/$defs/texts'}
+      test_linkers: {$ref: '#/$defs/texts'}
+      size: {type: integer, minimum: 20}
+      draws: {$ref: '#/$defs/count'}
   review_loop:
     type: object
     additionalProperties: false

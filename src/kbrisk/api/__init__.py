@@ -9,7 +9,9 @@ from kbrisk.api.arguments import load_model
 from kbrisk.api.auditing import audit, fit, link
 from kbrisk.api.building import kb
 from kbrisk.api.comparing import compare
+from kbrisk.api.reporting import report
 from kbrisk.api.reviewing import apply, estimate, sample
+from kbrisk.audit.findings.contents import Report
 from kbrisk.audit.model import Model
 from kbrisk.audit.report.judgements import Judgement
 from kbrisk.audit.review.comparison import Comparison
@@ -22,6 +24,7 @@ __all__ = [
     "InputError",
     "Judgement",
     "Model",
+    "Report",
     "apply",
     "audit",
     "compare",
@@ -30,5 +33,6 @@ __all__ = [
     "kb",
     "link",
     "load_model",
+    "report",
     "sample",
 ]

@@ -32,6 +32,7 @@ from kbrisk.audit.report.judgements import (
     judge,
     judgements,
     riskiest_first,
+    with_counts,
 )
 from kbrisk.audit.report.ranking import review_rows, write_ranking
 from kbrisk.audit.review.sheets import page_beside
@@ -106,6 +107,7 @@ def audit(
     html: StrPath | None = None,
     max_error: float | None = None,
     verdicts: Source = None,
+    distinct: bool = False,
     **options: Unpack[AuditOptions],
 ) -> list[Judgement]:
     """Rank a linker's links by their risk of being wrong.
@@ -120,6 +122,8 @@ def audit(
             `verdicts` on a sample.
         verdicts: Checked links of this file, or a list of such sources. The ranking learns from
             them, and a `sample` gives probabilities and the promise of `max_error`.
+        distinct: List links with the same words and entity once, with their count, and by the
+            sum of their risks.
 
     Returns:
         One judgement per link, riskiest first.
@@ -135,6 +139,7 @@ def audit(
     checked = is_settled(review.verdicts.outcome) if review.has_verdicts else None
     accepted = None if max_error is None else review.accepted(max_error)
     judged = judge(links, review.pairs, found, accepted, checked)
+    judged = with_counts(judged) if distinct else judged
     rows = review_rows(links, judged, riskiest_first(judged) if html else ())
     with page_beside(as_path(html), review, links.documents, rows, Path(read.name).name):
         if out:

@@ -12,8 +12,11 @@ from kbrisk.api.arguments import (
     require_rate,
 )
 from kbrisk.api.options import ReviewOptions, Source, StrPath, with_options
+from kbrisk.api.outputs import require_free
 from kbrisk.audit.review.corrections import automatic_corrections, reviewers_corrections
 from kbrisk.audit.review.estimating import Estimate, in_words
+from kbrisk.audit.review.fix_files import read_fixes
+from kbrisk.audit.review.fixes import rules_corrections
 from kbrisk.audit.review.plan import MAX_SEED
 from kbrisk.audit.review.sheets import write_sample
 from kbrisk.datasets.rewriting import write_corrected
@@ -104,9 +107,10 @@ def estimate(
 @with_options
 def apply(
     predictions: Source,
-    verdicts: Source,
+    verdicts: Source = None,
     out: StrPath | None = None,
     *,
+    fixes: StrPath | None = None,
     auto: bool = False,
     **options: Unpack[ReviewOptions],
 ) -> list[dict[str, Any]]:
@@ -116,6 +120,7 @@ def apply(
         predictions: The links.
         verdicts: Checked links, or a list of such sources. Conflicts are listed, and not applied.
         out: The file to write, in the links' own format unless its name asks for another.
+        fixes: A file of rules, as `report` writes it. They apply to the links without a verdict.
         auto: Also give unchecked links their alternative, where the sampled links show a gain.
 
     Returns:
@@ -126,8 +131,16 @@ def apply(
         >>> {m.get("corrected_by") for d in documents for m in d["mentions"]} - {None}
         {'reviewer'}
     """
+    if verdicts is None and not fixes:
+        raise InputError("There is nothing to apply. Give --verdicts, --fixes or both.")
+    if fixes and auto:
+        raise InputError("The gain that --auto promises does not hold beside --fixes. Give one.")
+    require_free([fixes], out)
+    rules = read_fixes(Path(fixes)) if fixes else []
     read, review = open_review(predictions, [out], verdicts=verdicts, keep_records=True, **options)
-    corrections = reviewers_corrections(review)
+    corrections = reviewers_corrections(review) if review.has_verdicts else []
+    if fixes:
+        corrections += rules_corrections(review, rules)
     if auto:
         corrections += automatic_corrections(review)
     return write_corrected(read, corrections, as_path(out))

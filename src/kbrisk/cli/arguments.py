@@ -82,6 +82,11 @@ def _add_audit(commands: Commands) -> None:
         metavar="RATE",
         help="mark the links that can be accepted unreviewed at this error rate, such as 0.05",
     )
+    audit.add_argument(
+        "--distinct",
+        action="store_true",
+        help="list links with the same words and entity once, with their count",
+    )
     _add_review(audit, needs_verdicts=False)
 
 
@@ -106,6 +111,20 @@ def _add_estimate(commands: Commands) -> None:
     _add_review(estimate, needs_verdicts=True)
 
 
+def _add_report(commands: Commands) -> None:
+    report = commands.add_parser("report", help="write a page on where and why the linker errs")
+    report.add_argument("--out", required=True, metavar="PAGE", help="the HTML file to write")
+    report.add_argument("--fixes", metavar="CSV", help="also write rules, to edit and to apply")
+    report.add_argument(
+        "--by",
+        action="append",
+        metavar="COLUMN",
+        help="break the errors down by this column, and not by all that have few values; "
+        "may be repeated",
+    )
+    _add_review(report, needs_verdicts=False)
+
+
 def _add_apply(commands: Commands) -> None:
     apply = commands.add_parser("apply", help="write the links back, corrected")
     apply.add_argument("--out", required=True, metavar="FILE", help="the corrected links, or -")
@@ -114,7 +133,8 @@ def _add_apply(commands: Commands) -> None:
         action="store_true",
         help="also take unchecked links' alternatives, where the sample shows a gain",
     )
-    _add_review(apply, needs_verdicts=True)
+    apply.add_argument("--fixes", metavar="CSV", help="rules from kbrisk report, or your own")
+    _add_review(apply, needs_verdicts=False)
 
 
 def _add_compare(commands: Commands) -> None:
@@ -207,7 +227,7 @@ def parser() -> ArgumentParser:
     )
     whole.add_argument("--version", action="version", version=f"kbrisk {__version__}")
     commands = whole.add_subparsers(dest="command", required=True)
-    loop = _add_audit, _add_sample, _add_estimate, _add_apply, _add_compare
+    loop = _add_audit, _add_sample, _add_estimate, _add_report, _add_apply, _add_compare
     for add in (*loop, _add_fit, _add_kb, _add_link):
         add(commands)
     commands.add_parser("run", help="run the workflow here, with Snakemake's arguments")
@@ -280,10 +300,24 @@ def _after_compare(options: dict[str, Any], result: Any) -> str:
     return f"kbrisk audit {audit} --out ranked.csv --html review.html"
 
 
+def _after_report(options: dict[str, Any]) -> str:
+    same = _same_links(options)
+    if not options["verdicts"]:
+        return f"kbrisk sample {same} --size 400 --out sample.jsonl --html sample.html"
+    if not options["fixes"]:
+        return f"kbrisk report {same} --out {_file(options['out'], 'PAGE')} --fixes fixes.csv"
+    fixes, out = _file(options["fixes"], "FIXES"), _corrected(options["predictions"])
+    return f"edit {fixes}, and run: kbrisk apply {same} --fixes {fixes} --out {out}"
+
+
 def next_step(command: str, options: dict[str, Any], result: Any = None) -> str:
     """What to do after a command that was given those options, and gave that result."""
     if command == "compare":
         return _after_compare(options, result)
+    if command == "report":
+        return _after_report(options)
+    if command == "apply" and not options["verdicts"]:
+        return f"kbrisk audit {_file(options['out'], 'LINKS')} --distinct --out ranked.csv"
     if command in ("audit", "sample", "estimate", "apply"):
         return _next_in_loop(command, options)
     out = _file(options["out"], "LINKS")

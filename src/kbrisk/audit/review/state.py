@@ -8,6 +8,7 @@ import numpy as np
 
 from kbrisk.audit.fitting import taught_scorer
 from kbrisk.audit.model import Model
+from kbrisk.audit.report.judgements import is_obsolete
 from kbrisk.audit.review import acceptance, estimating, sampling
 from kbrisk.audit.review.estimating import Estimate
 from kbrisk.audit.review.plan import Plan, fingerprint
@@ -154,7 +155,8 @@ class Review:
         file = file_fingerprint(links)
         return sampling.first_round(file, risk, by_place(links), size, seed, max_error)
 
-    def _sample_or_census(self) -> Sample:
+    def sample_or_census(self) -> Sample:
+        """The links that estimates rest on: all if all were checked, or else the sampled ones."""
         count, outcome = len(self.links), self.verdicts.outcome
         sample = self.sample
         if (outcome != Outcome.UNCHECKED).all():
@@ -180,7 +182,7 @@ class Review:
 
     def estimate(self) -> Estimate:
         """The file's error rate, and its difference from each other linker's."""
-        sample, outcome = self._sample_or_census(), self.verdicts.outcome
+        sample, outcome = self.sample_or_census(), self.verdicts.outcome
         if not is_settled(outcome[sample.sampled]).any():
             raise InputError(
                 'No sampled link has a verdict yet. Add "gold" to each, or use the page.'
@@ -210,12 +212,14 @@ class Review:
 
     def _doubted(self, max_error: float) -> np.ndarray:
         repeat, probability = sampling.repeats(self.pairs), self.after.error_probability
-        return sampling.doubted(self.verdicts.outcome, repeat, probability, max_error)
+        doubted = sampling.doubted(self.verdicts.outcome, repeat, probability, max_error)
+        return doubted | is_obsolete(self.links)
 
     def accepted(self, max_error: float) -> np.ndarray:
         """A mask of the links that need no review: found right, or covered by the promise."""
         outcome, promised = self.verdicts.outcome, f"{100 * max_error:g}%"
-        right, unchecked = outcome == Outcome.RIGHT, (outcome == Outcome.UNCHECKED).sum()
+        right = (outcome == Outcome.RIGHT) & ~is_obsolete(self.links)
+        unchecked = (outcome == Outcome.UNCHECKED).sum()
         if not unchecked:
             return right
         if self.sample is None:
