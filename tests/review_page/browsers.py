@@ -1,4 +1,4 @@
-"""Chromium and Firefox, driven as a reviewer would use them. They open only local files."""
+"""Chromium and Firefox, driven as a reviewer would use them. They reach only this computer."""
 
 import json
 import os
@@ -14,7 +14,8 @@ from selenium.webdriver.support.wait import WebDriverWait
 _CHROMIUM_FLAGS = [
     *("--headless", "--disable-gpu", "--disable-dev-shm-usage", "--disable-smooth-scrolling"),
     *("--disable-background-networking", "--disable-component-update", "--disable-quic"),
-    *("--disable-sync", "--no-first-run", "--host-resolver-rules=MAP * ~NOTFOUND"),
+    *("--disable-sync", "--no-first-run"),
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 _FIREFOX_SETTINGS = {
     "network.dns.disabled": True,

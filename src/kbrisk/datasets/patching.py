@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
 
-from kbrisk.datasets import elevant, jsonl
+from kbrisk.datasets import elevant
 from kbrisk.datasets.formats import Input
 from kbrisk.datasets.id_lists import as_list
 from kbrisk.datasets.originals import Originals, Record
@@ -35,7 +35,7 @@ def _is_about(entity: str, key: str, value: object, columns: Mapping[str, str]) 
     return is_address and not meaning(key)
 
 
-def _added(new: Mapping[str, Any], record: Mapping[str, Any]) -> Record:
+def new_keys(new: Mapping[str, Any], record: Mapping[str, Any]) -> Record:
     """New keys, with a prefix if they would otherwise replace something that the record holds."""
     prefix = ""
     while any(record.get(prefix + key) not in (None, "") for key in new):
@@ -52,7 +52,7 @@ def _marks(record: Mapping[str, Any], correction: Correction, columns: Mapping[s
     """The keys to set. What is about the old entity moves aside, and nothing else is replaced."""
     mention, entity, marks = correction
     if entity == mention.entity:
-        return _added(marks, record)
+        return new_keys(marks, record)
     stale = {
         key: value
         for key, value in record.items()
@@ -61,26 +61,23 @@ def _marks(record: Mapping[str, Any], correction: Correction, columns: Mapping[s
     added = {f"original_{key}": value for key, value in stale.items()} | dict(marks)
     if len(as_list(listed := record.get(_entity_key(record, columns))) or ()) > 1:
         added["original_entities"] = listed
-    return dict.fromkeys(stale) | _added(added, record)
+    return dict.fromkeys(stale) | new_keys(added, record)
 
 
-def our_records(read: Input, corrections: Iterable[Correction]) -> list[Record]:
-    """The corrected documents in our JSON."""
+def corrected_mentions(read: Input, corrections: Iterable[Correction]) -> list[list[Mention]]:
+    """Each document's mentions, with copies in the place of the corrected ones."""
     corrected = {}
     for correction in corrections:
         mention, entity, _ = correction
         extra = mention.extra | _marks(mention.extra, correction, {})
         corrected[id(mention)] = replace(mention, entity=entity, extra=extra)
-    return [
-        jsonl.as_record(replace(d, mentions=[corrected.get(id(m), m) for m in d.mentions]))
-        for d in read.documents
-    ]
+    return [[corrected.get(id(m), m) for m in d.mentions] for d in read.documents]
 
 
-def _spelt_like(old: Any, entity: str | None) -> Any:
+def spelt_like(old: Any, entity: str | None) -> Any:
     """An entity as a number, or as a list, if the old one was that."""
     if isinstance(old, list):
-        return [_spelt_like(old[0], entity)] if entity else []
+        return [spelt_like(next(iter(old), None), entity)] if entity else []
     is_number = type(old) in (int, float) and entity and entity.isdecimal() and entity[0] != "0"
     return int(str(entity)) if is_number else entity
 
@@ -120,12 +117,12 @@ def _changes(
         cells = {} if has_it else read.module.corrected(record, entity, like, by_reviewer)
         return {key: cells[own] for own, key in find_columns(record, {c: c for c in cells}).items()}
     if has_it:
-        return _added(marks, record)
+        return new_keys(marks, record)
     changes = _marks(record, correction, columns)
     if read.module is elevant:
         return changes | {"id": entity or "<NIL>"}
     key = _entity_key(record, columns)
-    return changes | {key: _spelt_like(record.get(key), entity)}
+    return changes | {key: spelt_like(record.get(key), entity)}
 
 
 def patch_records(read: Input, originals: Originals, corrections: Iterable[Correction]) -> None:

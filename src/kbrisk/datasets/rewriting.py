@@ -2,14 +2,16 @@
 
 import csv
 import logging
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from kbrisk.datasets import elevant, jsonl, pubtator, sheet
+from kbrisk.datasets import elevant, jsonl, placing, pubtator, sheet
 from kbrisk.datasets.formats import Input
-from kbrisk.datasets.originals import Originals
-from kbrisk.datasets.patching import Correction, our_records, patch_records
+from kbrisk.datasets.originals import Originals, Record
+from kbrisk.datasets.patching import Correction, corrected_mentions, patch_records
+from kbrisk.datasets.placing import Placement
 from kbrisk.errors import InputError
 from kbrisk.io import parquet
 from kbrisk.io.csv_output import as_cell, as_text
@@ -21,11 +23,22 @@ log = logging.getLogger(__name__)
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
 _LINES_SUFFIXES = (".jsonl", ".ndjson")
+_LISTED = 100  # spans that cannot be written
 _JSON_SUFFIXES = (".json", *_LINES_SUFFIXES)
 
 
 def _columns(rows: Iterable[dict[str, Any]]) -> list[str]:
     return list(dict.fromkeys(column for row in rows for column in row))
+
+
+def _rows(originals: Originals) -> list[Record]:
+    """The records that stay, each followed by those that were added after it."""
+    added = originals.added
+    return [row for own in originals.records for row in (own, *added.get(id(own), ())) if row]
+
+
+def _cell(value: Any) -> str:
+    return "" if value is None else str(value)
 
 
 def _write_sheet(rows: list[dict[str, Any]], originals: Originals, out: Path) -> None:
@@ -45,7 +58,7 @@ def _spliced_table(originals: Originals, delimiter: str) -> Iterator[str]:
     """A table's text with its changed cells, and with any new columns at the end of each row."""
     lines, rows = originals.lines, originals.rows
     (top, header), ends = rows[0], [*(row.line for row in rows[1:]), len(lines) + 1]
-    columns = list(dict.fromkeys([*header, *_columns(originals.records)]))
+    columns = list(dict.fromkeys([*header, *_columns(_rows(originals))]))
     added = dict(enumerate(columns[len(header) :], len(header)))
     padding = " " * (lines[top - 1].count(f"{delimiter} ") == len(header) - 1)
     yield from lines[: top - 1]
@@ -54,12 +67,18 @@ def _spliced_table(originals: Originals, delimiter: str) -> Iterator[str]:
         if record is None:  # the header, a repeat of it, or an empty row
             changes = added if any(cell.strip() for cell in cells) else {}
         elif record:
-            new = ("" if record.get(column) is None else str(record[column]) for column in columns)
+            new = (_cell(record.get(column)) for column in columns)
             old = [*cells, *[""] * len(columns)]
             changes = {n: cell for n, cell in enumerate(new) if n in added or cell != old[n]}
         else:
             continue
-        yield spliced_row(text, delimiter, cells, changes, padding) if changes else text
+        text = spliced_row(text, delimiter, cells, changes, padding) if changes else text
+        for row in originals.added.get(id(record), ()):
+            filled = dict(enumerate(_cell(row.get(column)) for column in columns))
+            ending = text[len(text.rstrip("\r\n")) :]
+            text += "" if ending else lines[top - 1][len(lines[top - 1].rstrip("\r\n")) :]
+            text += spliced_row(ending, delimiter, [""], filled, padding)
+        yield text
 
 
 def _write_text(pieces: Iterable[str], originals: Originals, out: Path) -> None:
@@ -69,11 +88,12 @@ def _write_text(pieces: Iterable[str], originals: Originals, out: Path) -> None:
 
 def _write_own_format(originals: Originals, suffix: str, out: Path) -> None:
     """`suffix` is that of `out`, or empty if it asks for nothing other than the input's does."""
-    records, delimiter = list(filter(None, originals.records)), originals.delimiter
+    records, delimiter = _rows(originals), originals.delimiter
+    added = {n: originals.added.get(id(own), []) for n, own in enumerate(originals.records)}
     if parquet.is_parquet(out) and not originals.parquet:
         parquet.write_columns({c: [row.get(c) for row in records] for c in _columns(records)}, out)
     elif originals.parquet and suffix not in (*_DELIMITERS, *_JSON_SUFFIXES):
-        parquet.write_changed(originals.parquet, originals.records, out)
+        parquet.write_changed(originals.parquet, originals.records, out, added)
     elif delimiter and (_DELIMITERS.get(suffix, delimiter) == "\t") == (delimiter == "\t"):
         _write_text(_spliced_table(originals, delimiter), originals, out)
     elif suffix in _DELIMITERS or not (originals.values or suffix in _JSON_SUFFIXES):
@@ -81,17 +101,46 @@ def _write_own_format(originals: Originals, suffix: str, out: Path) -> None:
     else:
         filled = sum(bool(line.strip()) for line in originals.lines)
         has_lines = filled == len(records) and originals.values == records
-        is_whole = len(records) == len(originals.records)
+        is_whole = all(originals.records) and not originals.added
         if originals.values and is_whole and (has_lines or suffix not in _LINES_SUFFIXES):
             _write_text(spliced_json("".join(originals.lines), originals.values), originals, out)
         else:
             jsonl.write([records] if plain_suffix(out) == ".json" else records, out)
 
 
+def _fitting(
+    placements: list[Placement], columns: Mapping[str, str] | None, name: str
+) -> list[Placement]:
+    """The placements that the output can hold. The others are listed."""
+    by_obstacle = defaultdict(list)
+    for placement in placements:
+        by_obstacle[placing.obstacle(placement, columns)].append(placement)
+    fitting = by_obstacle.pop(None, [])
+    for obstacle, own in by_obstacle.items():
+        log.warning(f"{name}: {len(own):,} spans are not corrected or added, since {obstacle}.")
+        for p in own[:_LISTED]:
+            log.warning(f"  document {p.document.id}, {p.text!r} at {p.start}: {p.entity}")
+    return fitting
+
+
+def _our_records(
+    read: Input, corrections: list[Correction], placements: list[Placement]
+) -> list[Record]:
+    """The corrected documents in our JSON."""
+    placed = defaultdict(list)
+    for placement in placements:
+        placed[placement.document.id].append(placement)
+    documents = zip(read.documents, corrected_mentions(read, corrections), strict=True)
+    return [jsonl.as_record(placing.placed_document(d, own, placed[d.id])) for d, own in documents]
+
+
 def write_corrected(
-    read: Input, corrections: Iterable[Correction], out: Path | None
+    read: Input,
+    corrections: Iterable[Correction],
+    out: Path | None,
+    placements: Iterable[Placement] = (),
 ) -> list[dict[str, Any]]:
-    """Write an input back with corrections, and return its records.
+    """Write an input back with corrected entities and spans, and return its records.
 
     Our JSON, ELEVANT, PubTator and tables keep their format, if they were read with `keep_records`;
     those records are changed in place. Other formats become our JSON Lines, and so do PubTator and
@@ -110,8 +159,11 @@ def write_corrected(
         wanted = ".csv or .tsv" if is_table else ".txt" if read.module is pubtator else ".jsonl"
         raise InputError(f"{out}: {read.name} cannot be written as {suffix}. Name a {wanted} file.")
     has_no_json = read.module is pubtator or (is_table and originals and not originals.values)
-    if not (originals and is_kept) or (has_no_json and suffix in _JSON_SUFFIXES):
-        records = our_records(read, corrections)
+    becomes_ours = not is_kept or (has_no_json and suffix in _JSON_SUFFIXES)
+    columns = originals.columns if originals and not becomes_ours else None
+    placements = _fitting(list(placements), columns, read.name)
+    if becomes_ours or not originals:
+        records = _our_records(read, corrections, placements)
         if out:
             log.info("%s is in kbrisk's JSON Lines, though the input was %s.", out, read.format)
             jsonl.write(records, out)
@@ -120,10 +172,15 @@ def write_corrected(
         for mention, entity, _ in corrections:
             if entity != mention.entity:
                 pubtator.correct(originals.lines, mention, entity)
+        placing.place_in_pubtator(read, originals.lines, placements)
         if out:
             _write_text(originals.lines, originals, out)
-        return our_records(read, corrections)
+        return _our_records(read, corrections, placements)
     patch_records(read, originals, corrections)
+    if placements and is_table:
+        placing.place_in_table(originals, placements)
+    elif placements:
+        placing.place_in_json(read, originals, placements)
     if out:
         _write_own_format(originals, suffix, out)
-    return list(filter(None, originals.records))
+    return _rows(originals)

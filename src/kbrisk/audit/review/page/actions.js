@@ -2,8 +2,8 @@
 
 const REPORTED = 200; // lines in each list of an import's report
 
-const countOf = (link) => verdictOf(link) && KINDS[kindOf(link, verdictOf(link))].count;
-const isUnchecked = (link) => !verdictOf(link) && !link.accept;
+const countOf = (link) => verdictOf(link) && labelOf(link, verdictOf(link)).count;
+const isUnchecked = (link) => !verdictOf(link) && !link.accept && !link.isAdded;
 const isAccepted = (link) => !verdictOf(link) && link.accept;
 const isUnsure = (link) => countOf(link) === "unsure";
 // Which links each filter `lists`. A verdict moves on to the next one that `isOpen`: if the filter
@@ -15,6 +15,7 @@ const FILTERS = {
   unsure: { lists: isUnsure, isOpen: isUnsure, noun: "unsure link" },
   conflict: { lists: isInConflict, isOpen: isInConflict, noun: "conflict" },
   checked: { lists: verdictOf },
+  added: { lists: (link) => link.isAdded },
   wrong: { lists: (link) => ["wrong", "typed"].includes(countOf(link)) },
 };
 const filter = () => FILTERS[$("#filter").value];
@@ -42,11 +43,30 @@ function searched(listed, wanted) {
   return groups.flat();
 }
 
+/** One of each set of repeats, in the place of its first: one that needs a verdict, if any does. */
+function distinct(listed) {
+  const { isOpen = () => true } = filter(), chosen = new Map();
+  for (const link of listed) {
+    const [first] = alikeOf(link), other = chosen.get(first);
+    if (!other || (!isOpen(other) && isOpen(link))) chosen.set(first, link);
+  }
+  return [...chosen.values()];
+}
+
+function toggleDistinct() {
+  if (data.sample) return; // each sampled link needs its own check
+  const [first] = current() ? alikeOf(current()) : [];
+  view.distinct = !view.distinct;
+  listLinks();
+  go(view.shown.findIndex((link) => alikeOf(link)[0] === first));
+}
+
 /** List the links that pass the search and the filter. They stay listed as they are judged. */
 function listLinks() {
   const search = $("#search").value, wanted = folded(search).trim();
-  const listed = links.filter(filter().lists);
-  view.shown = wanted ? searched(listed, wanted) : listed;
+  const listed = allLinks().filter(filter().lists);
+  view.fitting = wanted ? searched(listed, wanted) : listed;
+  view.shown = view.distinct ? distinct(view.fitting) : view.fitting;
   try {
     // A search may quote a document. Other pages can read the storage, but not the history.
     if (search !== (history.state ?? "")) history.replaceState(search, "");
@@ -64,10 +84,11 @@ function nextOpen(start) {
 
 function setPlace(index) {
   view.index = Math.max(0, Math.min(index, view.shown.length));
-  view.repeats = null;
-  const link = current() ? keyOf(current()) : null;
-  tabStore.set(PLACE, { link, filter: $("#filter").value });
-  browserStore.set(PLACE, { link });
+  view.repeats = view.distinct ? "everywhere" : null;
+  const place = { link: current() ? keyOf(current()) : null, distinct: view.distinct };
+  tabStore.set(PLACE, { ...place, filter: $("#filter").value });
+  browserStore.set(PLACE, place);
+  if (getSelection().containsNode($("#passage"), true)) getSelection().removeAllRanges();
   draw();
 }
 
@@ -83,7 +104,11 @@ function goToLink(link) {
     $("#filter").value = "all";
     listLinks();
   }
-  go(view.shown.indexOf(link));
+  // Its row may be a repeat's. An added mention without a verdict has none.
+  const index = view.shown.findIndex((other) => other === link
+    || (view.distinct && alikeOf(link).includes(other)));
+  if (index >= 0) view.shown[index] = link;
+  go(index < 0 ? view.index : index);
 }
 
 /** Go back to where this tab was, or else to where the page was last left. */
@@ -92,6 +117,7 @@ function resume() {
   $("#search").value = history.state ?? "";
   $("#filter").value = place?.filter ?? "all";
   $("#filter").value ||= "all"; // this page has no such filter
+  view.distinct = Boolean(place?.distinct) && !data.sample;
   listLinks();
   const index = view.shown.indexOf(linkByKey.get(place?.link));
   if (index >= 0) setPlace(index);
@@ -119,7 +145,8 @@ function judge(verdict, isFromTyping = false) {
   $("#typed").blur();
   const others = repeats.length ? ` and ${counted(repeats.length, "repeat")}` : "";
   say(`“${isolated(link.mention)}”${others}: ${describe(link, verdict)}`);
-  go(nextOpen(view.index + 1));
+  // A new mention is listed just before the link that it was selected at, which may have more.
+  go(link.isAdded ? view.index + 1 : nextOpen(view.index + 1));
 }
 
 function recordTyped() {
@@ -169,8 +196,8 @@ function exportVerdicts() {
   download(exportedLines(), EXPORT_NAME);
   unexported = false;
   saveTab();
-  const conflicts = links.filter(isInConflict).length;
-  say(`Exported ${counted(links.filter(verdictOf).length, "verdict")} to ${EXPORT_NAME}.`
+  const conflicts = allLinks().filter(isInConflict).length;
+  say(`Exported ${counted(allLinks().filter(verdictOf).length, "verdict")} to ${EXPORT_NAME}.`
     + (conflicts ? ` Not settled: ${counted(conflicts, "conflict")}.` : ""), conflicts > 0);
   drawVerdicts();
 }
@@ -191,7 +218,7 @@ function openConflict(link) {
 /** Settle each conflict in which a file has a say for that file. */
 function sideWith(file) {
   refreshAll();
-  const changes = links.filter(isInConflict).flatMap((link) => {
+  const changes = allLinks().filter(isInConflict).flatMap((link) => {
     const theirs = opinionsOn(link).find((verdict) => verdict.file === file);
     return theirs ? [[link, judged(link, theirs)]] : [];
   });
@@ -202,7 +229,7 @@ function sideWith(file) {
 
 /** The links that are in conflict, if any, each with the way to it. */
 function conflictReport() {
-  const conflicts = links.filter(isInConflict);
+  const conflicts = allLinks().filter(isInConflict);
   const files = new Set(conflicts.flatMap(opinionsOn).map(({ file }) => file).filter(Boolean));
   const small = (label, act) =>
     element("button", { className: "small", onclick: ({ detail }) => detail > 1 || act() }, label);

@@ -6,12 +6,12 @@ The page goes to reviewers. So each field is put into it by name, and nothing is
 import hashlib
 import json
 import math
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from kbrisk.audit.review.page.entities import MOST_EMBEDDED, Entities
 from kbrisk.audit.review.page.given import Fields, Place, given_in
 from kbrisk.datasets.abstentions import DOUBTFUL, NIL_WORDS
 from kbrisk.datasets.jsonl import as_record
@@ -23,8 +23,6 @@ from kbrisk.kb.knowledge_base import KnowledgeBase
 Row = dict[str, Any]
 
 _OPTIONS = 30  # other entities that are offered for a link
-_DESCRIPTION = 240  # characters
-_WEB_ADDRESS = re.compile(r"https?://\S", re.IGNORECASE)  # a catalogue's `url` may hold any text
 
 
 def _present(values: dict[str, Any]) -> dict[str, Any]:
@@ -44,49 +42,6 @@ def _fingerprint(value: Any) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
 
 
-def _address(id: str, url: str | None) -> str | None:
-    """The entity's page: the knowledge base's, or else the one that the id itself gives."""
-    wikidata = f"https://www.wikidata.org/wiki/{id}" if re.fullmatch(r"Q[1-9]\d*", id) else None
-    return next((a for a in (url, id, wikidata) if a and _WEB_ADDRESS.match(a)), None)
-
-
-class _Entities:
-    """The page's entities. Links refer to them by number, which keeps a large page small."""
-
-    def __init__(self, kb: KnowledgeBase, documents: list[Document], ids: Iterable[str]) -> None:
-        ids = sorted(set(ids) - {NIL})
-        keys = kb.resolve(ids, documents)
-        self.number = {id: number for number, id in enumerate(ids)}
-        self.key = dict(zip(ids, keys, strict=True))
-        stated = {id: name for document in documents for id, name in document.names.items()}
-        facts = kb.knows(keys), kb.names(keys), kb.descriptions(keys), kb.urls(keys)
-        first: dict[str, int] = {}
-        self.listed = []
-        for id, key, known, name, description, url in zip(ids, keys, *facts, strict=True):
-            name = name if known else stated.get(id, id)
-            if description and len(description) > _DESCRIPTION:
-                description = description[:_DESCRIPTION] + "…"
-            entity = {
-                "id": id,
-                "name": name if name != id else None,
-                "description": description,
-                "url": _address(id, url),
-                "first": first.get(key),
-            }
-            first.setdefault(key, self.number[id])
-            self.listed.append(_present(entity))
-
-    def name(self, id: str) -> str:
-        return self.listed[self.number[id]].get("name", id)
-
-    def others(self, ids: Iterable[str], linked: str) -> list[str]:
-        """The first id of each entity but the linked one."""
-        by_key = {self.key[linked]: linked}
-        for id in ids:
-            by_key.setdefault(self.key[id], id)
-        return list(by_key.values())[1:]
-
-
 def _options(mention: Mention, row: Row, sample: bool) -> dict[str, float | None]:
     """The ids to offer for a link, the most promising first, with the linker's scores."""
     listed = row.get("candidates")
@@ -101,7 +56,7 @@ def _options(mention: Mention, row: Row, sample: bool) -> dict[str, float | None
     return {id: scores.get(id) for id in offered[: _OPTIONS + 1]}
 
 
-def _risk(row: Row, entities: _Entities, reasons: dict[str, int]) -> dict[str, Any]:
+def _risk(row: Row, entities: Entities, reasons: dict[str, int]) -> dict[str, Any]:
     """All that hints at whether a link is wrong."""
     opinions = row.get("opinions") or {}
     alternative = row.get("alternative")
@@ -130,15 +85,22 @@ class Listed(NamedTuple):
     at: tuple[int, int]  # the numbers of its document and mention in the file
 
 
-def listed_links(documents: list[Document], rows: list[Row]) -> list[Listed]:
-    """Each row with its mention."""
+def listed_links(
+    documents: list[Document], rows: list[Row], added: Iterable[Place] = ()
+) -> list[Listed]:
+    """Each row with its mention, and then the mentions that reviewers `added`, without a row."""
     found = {
         (document.id, mention.start, mention.end): (document, mention, (d, m))
         for d, document in enumerate(documents)
         for m, mention in enumerate(document.mentions)
-        if mention.entity
     }
-    return [Listed(row, *found[row["doc"], row["start"], row["end"]]) for row in rows]
+    listed = [Listed(row, *found[row["doc"], row["start"], row["end"]]) for row in rows]
+    numbers = {document.id: d for d, document in enumerate(documents)}
+    for n, (id, start, end) in enumerate(added):
+        document = documents[numbers[id]]
+        at = numbers[id], len(document.mentions) + n
+        listed.append(Listed({}, document, Mention(start, end), at))
+    return listed
 
 
 def _by_document(listed: list[Listed]) -> list[list[Listed]]:
@@ -169,7 +131,7 @@ def page_data(
     linked = [link.mention.entity or "" for link in listed]
     opinions = {id for link in listed for id in (link.row.get("opinions") or {}).values() if id}
     golds = {id for fields in given for id in _golds(fields)}
-    entities = _Entities(kb, documents, opinions.union(linked, golds, *options))
+    entities = Entities(kb, documents, opinions.union(linked, golds, *options) - {""})
 
     links = []
     reasons: dict[str, int] = {}
@@ -181,11 +143,12 @@ def page_data(
             others.sort(key=lambda id: (entities.name(id).casefold(), id))
         shown = {
             "at": exported[at],
-            "inFile": None if sample else at,  # for legacy.js
+            "isAdded": not row,
+            "inFile": None if sample or not row else at,  # for legacy.js
             "start": mention.start,
             "end": mention.end,
             "context": mention.context,
-            "entity": entities.number[entity],
+            "entity": entities.number.get(entity),
             "options": [
                 [entities.number[id], None if sample else _number(scores[id])] for id in others
             ],
@@ -195,13 +158,17 @@ def page_data(
     texts = [
         {"id": d.id, "text": d.text, "fingerprint": _fingerprint([d.id, d.text])} for d in documents
     ]
-    order = list(zip(places, linked, strict=True))
+    order = [
+        own for own, link in zip(zip(places, linked, strict=True), listed, strict=True) if link.row
+    ]
     return {
         "id": _fingerprint([[text["fingerprint"] for text in texts], order]),
         "linksId": _fingerprint(sorted(order)),  # the same in every audit of these links
         "sample": sample,
         "documents": texts,
         "entities": entities.listed,
+        "inKnowledgeBase": entities.in_kb,
+        "hasAllEntities": 0 < entities.in_kb <= MOST_EMBEDDED,
         "links": links,
         "reasons": list(reasons),
         "nilWords": sorted({word.lower() for word in NIL_WORDS}),
@@ -231,6 +198,8 @@ def export_records(listed: list[Listed], sample: bool) -> list[dict[str, Any]]:
         record = as_record(
             Document(whole.id, "", mentions, page_ids=page_ids, wiki=whole.wiki, extra=written)
         )
+        for mention in record["mentions"]:
+            mention.setdefault("entity", None)
         head = encode(other_keys(record, ("text", "mentions")))
         records.append({"head": head, "mentions": list(map(encode, record["mentions"]))})
     return records

@@ -6,9 +6,11 @@ const SCROLL_STEP = 56; // pixels: two lines
 
 // These change the verdict of the link on the desk.
 const JUDGING = {
-  right: () => judge({ gold: current().entity.id }),
+  right: () => current().entity !== NO_ENTITY && judge({ gold: current().entity.id }),
   nil: () => judge({ gold: NIL }),
   ...Object.fromEntries(NAMED_VERDICTS.map((name) => [name, () => judge(namedVerdict(name))])),
+  wrong_span: () => (correctedSpan() ? correctSpan() : judge(namedVerdict("wrong_span"))),
+  correctSpan,
   choose: (node) => judge({ gold: node.dataset.gold }, $("#suggestions").contains(node)),
   side: (node) => judge(JSON.parse(node.dataset.verdict)),
   clear: clearVerdict,
@@ -24,7 +26,12 @@ const ACTIONS = {
   ...JUDGING,
   ...MOVING,
   open: (node) => go(Number(node.dataset.index)),
-  firstOpen: () => go(nextOpen(0)),
+  firstOpen: () => {
+    if (view.distinct) listLinks(); // a row's link may be checked, and its repeats not
+    go(nextOpen(0));
+  },
+  add: () => current() && addMention(),
+  distinct: toggleDistinct,
   takeRunBack,
   undo: () => stepBack(undoSteps, redoSteps, "undone"),
   redo: () => stepBack(redoSteps, undoSteps, "redone"),
@@ -55,6 +62,7 @@ const KEYS = {
   t: "choose", ...Object.fromEntries([..."123456789"].map((digit) => [digit, "choose"])),
   c: "type", r: "repeats", Delete: "clear", u: "undo", y: "redo",
   j: "next", ArrowDown: "next", k: "previous", ArrowUp: "previous",
+  "+": "add", "=": "distinct",
   d: "wholeDocument", "/": "search", "?": "help", e: "export",
 };
 
@@ -176,11 +184,22 @@ $("#filter").addEventListener("change", () => {
   if (isFilterClicked) $("#filter").blur();
 });
 $("#typed").addEventListener("input", () => {
-  current().draft = $("#typed").value;
-  drawSuggestions(current());
-  $("#suggestions").scrollIntoView({ block: "nearest" });
-  $("#typed").scrollIntoView({ block: "nearest" });
+  const link = current(), text = (link.draft = $("#typed").value).trim();
+  const show = () => {
+    drawSuggestions(link);
+    $("#suggestions").scrollIntoView({ block: "nearest" });
+    $("#typed").scrollIntoView({ block: "nearest" });
+  };
+  show();
+  // Once the reviewer is among the suggestions, they must stay as they are.
+  askServer(text, () => $("#typed") === document.activeElement && link === current()
+    && link.draft.trim() === text && show());
 });
+document.addEventListener("selectionchange", drawSelection);
+// A press on these buttons would otherwise end the selection that they act on.
+for (const node of [$("#selection"), button("wrong_span")]) {
+  node.addEventListener("mousedown", (event) => event.preventDefault());
+}
 $("#files").addEventListener("change", () => {
   importFiles([...$("#files").files]).finally(() => ($("#files").value = ""));
 });
@@ -195,8 +214,9 @@ for (const name of ["dragover", "drop"]) {
 
 let pendingDraw;
 addEventListener("storage", ({ key }) => {
+  loadFound([key]);
   if (key === null) refreshAll();
-  else if (linkByKey.has(key)) refresh(linkByKey.get(key));
+  else if (linkFor(key)) refresh(linkByKey.get(key));
   else return;
   if (run?.former.has(linkByKey.get(key))) endRun(); // taking it back would undo that tab's work
   if (current() && linkByKey.get(key) === current()) {
@@ -218,6 +238,6 @@ addEventListener("beforeunload", (event) => {
 
 history.scrollRestoration = "manual";
 loadVerdicts();
-if (links.some(isInConflict)) showReport(conflictReport());
+if (allLinks().some(isInConflict)) showReport(conflictReport());
 offerOldVerdicts();
 resume();

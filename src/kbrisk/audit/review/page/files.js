@@ -24,9 +24,11 @@ function exportedLines() {
   const joined = (...objects) =>
     `{${objects.map((object) => object.slice(1, -1)).filter(Boolean).join(", ")}}`;
   const records = JSON.parse($("#records").textContent);
-  for (const link of links) {
-    const [d, m] = link.at, { mentions } = records[d];
-    mentions[m] = joined(mentions[m], JSON.stringify(exportedFields(link)));
+  for (const link of allLinks()) {
+    const [d, m] = link.at ?? [documents.indexOf(link.document)], { mentions } = records[d];
+    const { start, end, context } = link, fields = JSON.stringify(exportedFields(link));
+    if (link.at) mentions[m] = joined(mentions[m], fields);
+    else mentions.push(joined(JSON.stringify({ start, end, entity: null, context }), fields));
   }
   return records.map(({ head, mentions }, d) => {
     const text = JSON.stringify(documents[d].text);
@@ -73,13 +75,16 @@ function isLinked(link, written) {
 /** An imported mention's verdict on a link, or else in words why it has none. */
 function importedVerdict(link, { gold, verdict, entity }) {
   const sameLink = entity == null || isLinked(link, String(entity));
+  if (entity === null && link.entity !== NO_ENTITY && verdict === "wrong") {
+    return "it is about a mention without a link";
+  }
   const isNamed = NAMED_VERDICTS.includes(verdict), namesEntity = gold && gold !== NIL;
   if (!isNamed && !gold && verdict) return `the verdict “${verdict}” comes without a gold`;
   if (isNamed && !(verdict === "wrong" && namesEntity)) {
     return sameLink || verdict !== "wrong" ? namedVerdict(verdict) : "it is about another entity";
   }
   const id = String(gold).trim();
-  if (sameLink && id === String(entity)) return { gold: link.entity.id };
+  if (sameLink && entity != null && id === String(entity)) return { gold: link.entity.id };
   if (meansNoEntity(link, id)) return { gold: NIL };
   const known =
     entityById.get(id) ?? byOldTitle(link, id) ?? (bareAddress(id) && recognise(link, id));
@@ -93,12 +98,18 @@ const objectsIn = (list) => [list].flat().filter((item) => item instanceof Objec
 function matchImport(imported) {
   const documentById = new Map(documents.map((doc) => [doc.id, doc]));
   const spanOf = (doc, { start, end }) => `${doc.fingerprint}:${start}:${end}`;
-  const linkBySpan = new Map(links.map((link) => [spanOf(link.document, link), link]));
+  const linkBySpan = new Map([...linkByKey.values()].map((l) => [spanOf(l.document, l), l]));
+  const added = (doc, { start, end, entity, gold, verdict }) => {
+    const fits = [start, end].every(Number.isInteger) && start >= 0 && start < end
+      && end <= doc.characters.length;
+    return entity == null && (gold || verdict) && fits
+      && (linkAt(doc, { start, end }) ?? addedAt(doc, { start, end }));
+  };
   const found = new Map(), unmatched = [];
   for (const { id, text, mentions, file } of imported) {
     const doc = documentById.get(String(id)), sameText = doc?.text === text;
     for (const mention of mentions) {
-      const link = sameText && linkBySpan.get(spanOf(doc, mention));
+      const link = sameText && (linkBySpan.get(spanOf(doc, mention)) ?? added(doc, mention));
       if (link && !found.has(link)) found.set(link, { verdicts: [] });
       if (link) found.get(link).drawn ||= mention.drawn;
       for (const said of [mention, ...objectsIn(mention.rivals)]) {

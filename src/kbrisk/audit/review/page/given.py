@@ -6,6 +6,7 @@ from typing import Any
 from kbrisk.documents import NIL, Mention
 from kbrisk.links.outcomes import Outcome
 from kbrisk.links.table import Links
+from kbrisk.links.unlinked import Unlinked
 from kbrisk.links.verdicts import Gold, Verdicts
 
 Place = tuple[str, int, int]  # a document's id, and a span
@@ -82,4 +83,18 @@ def given_by(verdicts: Verdicts, links: Links) -> dict[Place, Fields]:
         given[place] = _with_history(verdict, mentions) | _present(
             dispute=dispute, unresolved=bool(typed)
         )
+    return given
+
+
+def given_unlinked(places: list[Unlinked]) -> dict[Place, Fields]:
+    """The same for abstentions, and for the mentions that reviewers added."""
+    given = {}
+    for place in (place for place in places if place.outcome != Outcome.UNCHECKED):
+        mentions = [entry.mention for entry in place.entries]
+        typed = {} if place.conflict or place.outcome > Outcome.UNSURE else _typed(mentions)
+        golds = (place.gold,) if place.gold else ()
+        verdict = typed or _verdict(place.outcome, mentions[0], golds)
+        given[place.document.id, place.start, place.end] = _with_history(
+            verdict, mentions
+        ) | _present(isUnlinked=True, dispute=place.conflict, unresolved=bool(typed))
     return given

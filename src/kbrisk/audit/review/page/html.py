@@ -21,9 +21,18 @@ def _inline(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
 
 
+def _on_search(entities: int, holds_all: bool) -> str:
+    if holds_all:
+        return f" It holds the knowledge base's {entities:,} entities, to be found by name."
+    return bool(entities) * (
+        f" The knowledge base's {entities:,} entities are too many for it. To find any of them by "
+        "name, open the page with: kbrisk serve PAGE --kb DIR"
+    )
+
+
 def _holdings(data: dict[str, Any]) -> str:
     """What whoever gets the page can read in it."""
-    links, documents = len(data["links"]), len(data["documents"])
+    links, documents = sum("isAdded" not in link for link in data["links"]), len(data["documents"])
     given = sum("given" in link for link in data["links"])
     return (
         f"The page holds {links:,} link{'s' * (links != 1)} with "
@@ -31,6 +40,7 @@ def _holdings(data: dict[str, Any]) -> str:
         + (f", the verdicts on {given:,}" if given else "")
         + f", and the ids and whole text of {documents:,} document{'s' * (documents != 1)}. "
         "It holds none of your other keys."
+        + _on_search(data["inKnowledgeBase"], data["hasAllEntities"])
     )
 
 
@@ -48,16 +58,18 @@ def review_page(
     Args:
         kb: Gives entities their names, descriptions and web pages.
         documents: Those of the links, and maybe others.
-        rows: The links to review, in order. Each has `doc`, `start`, `end` and `entity`. It may
-            have `score`, `error_probability`, `alternative`, `alternative_probability`, `reasons`,
-            `accept`, `candidates` (each with `id` and `score`; by default, the mention's own),
+        rows: The links to review, in order. Each has `doc`, `start`, `end` and `entity`, which is
+            None for an abstention. It may have `score`, `error_probability`, `alternative`,
+            `alternative_probability`, `reasons`, `accept`,
+            `candidates` (each with `id` and `score`; by default, the mention's own),
             `opinions` (by linker, its id for the span, or None) and `overlaps` (by linker, the
             text that it marked instead).
         title: The name of the file under review.
         sample: Whether the links were drawn at random. The page then holds nothing about risk.
-        verdicts: What `given_by` makes of the files of verdicts.
+        verdicts: What `given_by` and `given_unlinked` make of the files of verdicts.
     """
-    listed = listed_links(documents, rows)
+    added = [place for place, fields in (verdicts or {}).items() if fields.get("isUnlinked")]
+    listed = listed_links(documents, rows, () if sample else added)
     data = page_data(kb, listed, verdicts or {}, sample)
     log.info(_holdings(data))
     template = Environment(autoescape=True).from_string(sources.template())

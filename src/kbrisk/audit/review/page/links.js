@@ -1,25 +1,43 @@
 // The links that contents.py wrote into the page, and what a verdict on one of them means.
 //
-// A verdict is what the export adds to a mention: {gold}, {verdict}, or both.
+// A verdict is what the export adds to a mention: {gold}, {verdict}, or both. A sampled abstention
+// and a mention that a reviewer added are links to NO_ENTITY.
 
 const $ = (selector, root = document) => root.querySelector(selector);
 
 const data = JSON.parse($("#data").textContent);
-const { documents, entities, links } = data;
+const { documents, entities } = data;
+const links = data.links.filter((link) => !link.isAdded);
+const additions = data.links.filter((link) => link.isAdded); // some may have no verdict yet
 const entityById = new Map(entities.map((entity) => [entity.id, entity]));
 const NIL = "NIL";
+const NO_ENTITY = { id: "", name: "not linked" };
+NO_ENTITY.first = NO_ENTITY;
 
 for (const entity of entities) {
   entity.name ??= entity.id;
   // Ids that the knowledge base takes for one entity share their `first`.
   entity.first = entities[entity.first] ?? entity;
 }
-for (const [index, link] of links.entries()) {
+for (const doc of documents) doc.links = [];
+for (const [index, link] of data.links.entries()) {
   link.rank = index + 1;
-  link.document = documents[link.at[0]];
-  link.entity = entities[link.entity];
-  link.mention = textOf(link.document, link.start, link.end);
+  link.entity = entities[link.entity] ?? NO_ENTITY;
+  putInDocument(link, documents[link.at[0]]);
 }
+
+function putInDocument(link, doc) {
+  link.document = doc;
+  link.mention = textOf(doc, link.start, link.end);
+  doc.links.push(link);
+}
+
+function linkAt(doc, { start, end }) {
+  return doc.links.find((link) => link.start === start && link.end === end);
+}
+
+/** A term has no text around it, and an id that was made from it says nothing. */
+const isTerm = (link) => /^t[0-9a-f]{12}(-\d+)?$/.test(link.document.id);
 
 /** A part of a document. Offsets count code points, where JavaScript's strings count halves. */
 function textOf(doc, start, end) {
@@ -41,6 +59,11 @@ function sidesOf(link, width) {
 
 /** The other entities that a link could mean, as {entity, score}. */
 function optionsOf(link) {
+  if (link.isAdded) {
+    const alike = links.filter((other) => other.mention === link.mention);
+    const linked = new Set(alike.map((other) => other.entity.first));
+    return [...linked].filter((entity) => entity !== NO_ENTITY).map((entity) => ({ entity }));
+  }
   return (link.options ?? []).map(([number, score]) => ({ entity: entities[number], score }));
 }
 
@@ -48,10 +71,21 @@ function offeredFor(link) {
   return [link.entity, ...optionsOf(link).map((option) => option.entity)];
 }
 
-function repeatsOf(link) {
-  return links.filter((other) =>
-    other.entity.first === link.entity.first && other.mention === link.mention && other !== link);
+/** The links with the same text and entity, this one included. */
+function alikeOf(link) {
+  if (link.isAdded) return [link];
+  if (!link.alike) {
+    const groups = new Map();
+    for (const each of links) {
+      const key = `${each.entity.first.id}\0${each.mention}`;
+      if (!groups.has(key)) groups.set(key, []);
+      (each.alike = groups.get(key)).push(each);
+    }
+  }
+  return link.alike;
 }
+
+const repeatsOf = (link) => alikeOf(link).filter((other) => other !== link);
 
 // Each kind of verdict: its sign, its words, and what it is counted as.
 const KINDS = {
@@ -63,6 +97,13 @@ const KINDS = {
   wrong_span: { sign: "✗", words: "Wrong span", count: "wrong" },
   not_a_mention: { sign: "✗", words: "Not a mention", count: "wrong" },
   unsure: { sign: "?", words: "Unsure", count: "unsure" },
+};
+// Where there is no link, an entity is what the linker missed.
+const UNLINKED_KINDS = {
+  other: { sign: "+", words: "It means", count: "wrong" },
+  wrong: { sign: "+", words: "It has an entity", count: "wrong" },
+  nil: { sign: "✓", words: "No entity", count: "right" },
+  not_a_mention: { sign: "✓", words: "Not a mention", count: "right" },
 };
 const NAMED_VERDICTS = ["wrong", "wrong_span", "not_a_mention", "unsure"];
 
@@ -86,6 +127,12 @@ function kindOf(link, { gold, verdict, other_golds: others = [] }) {
   return entity && (!inOtherCase || offeredFor(link).includes(entity)) ? "other" : "typed";
 }
 
+/** The sign, the words and the count for a verdict on a link. */
+function labelOf(link, verdict) {
+  const kind = kindOf(link, verdict);
+  return (link.entity === NO_ENTITY && UNLINKED_KINDS[kind]) || KINDS[kind];
+}
+
 /** Text that keeps its own direction within a sentence. */
 function isolated(text) {
   return isRightToLeft(text) ? `\u2067${text}\u2069` : text;
@@ -98,7 +145,7 @@ function isRightToLeft(text) {
 }
 
 function describe(link, verdict) {
-  const kind = kindOf(link, verdict), { sign, words } = KINDS[kind];
+  const kind = kindOf(link, verdict), { sign, words } = labelOf(link, verdict);
   const name = entityById.get(verdict.gold)?.name ?? verdict.gold;
   return `${sign} ${words}` + (kind === "other" || kind === "typed" ? ` ${isolated(name)}` : "");
 }

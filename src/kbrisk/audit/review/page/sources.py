@@ -4,8 +4,8 @@ from importlib.resources import files
 
 # They become one script, which controls.js starts.
 _SCRIPTS = (
-    *("links.js", "verdicts.js", "conflicts.js", "typing.js", "files.js"),
-    *("view.js", "actions.js", "runs.js", "legacy.js", "controls.js"),
+    *("links.js", "verdicts.js", "conflicts.js", "typing.js", "search.js", "files.js"),
+    *("view.js", "actions.js", "spans.js", "runs.js", "legacy.js", "controls.js"),
 )
 
 

@@ -6,7 +6,6 @@
 const NIL_WORDS = new Set([...data.nilWords, "--nme--", "<nil>"]);
 // The commands would take these for a missing value or for a verdict, and not for an entity.
 const NO_NAMES = new Set(data.noNames);
-const SUGGESTIONS = 5;
 
 /** An address without what may differ between two copies of it; null if it is none. */
 function bareAddress(text) {
@@ -45,7 +44,10 @@ function recognise(link, text) {
   // Capitals that were typed are meant: "Red Meat" is not "Red meat".
   const spaced = (name) => name.replaceAll("_", " ");
   const fits = (name) => [spaced(name), spaced(name).toLowerCase()].includes(spaced(text));
-  return onlyEntity(offered.filter((entity) => fits(entity.id) || fits(entity.name)));
+  const among = (some) => some.filter((entity) => fits(entity.id) || fits(entity.name));
+  const fitting = among(offered);
+  // Only the whole knowledge base shows that a name has no namesake.
+  return onlyEntity(fitting.length || !data.hasAllEntities ? fitting : among(entities));
 }
 
 /** Whether the mention has a word, which can then be a name, as "Yes" is a band's. */
@@ -74,12 +76,4 @@ function typedVerdict(link, text) {
   if (meansNoEntity(link, text)) return { gold: NIL };
   const entity = recognise(link, text);
   return entity ? entityVerdict(link, entity) : literalVerdict(link, text);
-}
-
-/** Entities on this page whose names hold the text. */
-function suggestionsFor(text) {
-  const wanted = folded(text);
-  const fitting = entities.filter((entity) =>
-    entity.first === entity && (entity.folded ??= folded(entity.name)).includes(wanted));
-  return fitting.sort((a, b) => a.name.length - b.name.length).slice(0, SUGGESTIONS);
 }

@@ -18,7 +18,26 @@
 const PREFIX = data.sample ? "kbrisk:sample:" : "kbrisk:link:";
 const keyOf = (link) =>
   `${PREFIX}${link.document.fingerprint}:${link.start}:${link.end}:${link.entity.id}`;
-const linkByKey = new Map(links.map((link) => [keyOf(link), link]));
+const linkByKey = new Map(data.links.map((link) => [keyOf(link), link]));
+const documentByFingerprint = new Map(documents.map((doc) => [doc.fingerprint, doc]));
+const allLinks = () => [...links, ...additions.filter((link) => verdictOf(link))];
+
+/** A new mention without a link. `context` bounds the text that is shown around it. */
+function addedAt(doc, { start, end }, context) {
+  const link = { start, end, context, entity: NO_ENTITY, isAdded: true };
+  putInDocument(link, doc);
+  additions.push(link);
+  linkByKey.set(keyOf(link), link);
+  return link;
+}
+
+/** The link that an entry is about. That of a mention which was added elsewhere is made. */
+function linkFor(key) {
+  if (linkByKey.has(key) || !key?.startsWith(PREFIX)) return linkByKey.get(key);
+  const [, fingerprint, ...edges] = /^(\w+):(\d+):(\d+):$/.exec(key.slice(PREFIX.length)) ?? [];
+  const doc = documentByFingerprint.get(fingerprint), [start, end] = edges.map(Number);
+  return doc && !linkAt(doc, { start, end }) ? addedAt(doc, { start, end }) : undefined;
+}
 
 const identical = (one, other) => one?.gold === other?.gold && one?.verdict === other?.verdict;
 
@@ -72,6 +91,7 @@ function storeEntry(link, entry) {
 /** Any change of mind, even by undoing, is a later verdict: the former may be in an export. */
 function setEntry(link, entry) {
   noteChange(link);
+  keepFound(entry?.gold);
   const former = link.own, earlier = link.entry?.earlier ?? [];
   const stays = identical(former, entry) && former?.judged_at === entry?.judged_at;
   const isNew = !stays && isVerdict(entry) && !entry.file;
@@ -98,8 +118,8 @@ function refresh(link) {
 }
 
 function refreshAll() {
-  const stored = browserStore.keys().map((key) => linkByKey.get(key)).filter(Boolean);
-  new Set([...stored, ...links.filter((link) => link.own)]).forEach(refresh);
+  const stored = browserStore.keys().map(linkFor).filter(Boolean);
+  new Set([...stored, ...[...linkByKey.values()].filter((link) => link.own)]).forEach(refresh);
 }
 
 /** Give links their entries, from a list of [link, entry], as one step that can be undone. */
@@ -116,7 +136,7 @@ function record(changes) {
 function reverseStep(from, to) {
   const step = from.pop(), reversed = [];
   for (const [key, before, after] of step) {
-    const link = linkByKey.get(key);
+    const link = linkFor(key);
     refresh(link);
     if (!identical(link.own, after)) continue; // another tab has judged it since
     setEntry(link, before);
@@ -141,9 +161,10 @@ function saveTab() {
 }
 
 function loadVerdicts() {
+  loadFound(browserStore.keys());
   refreshAll();
   for (const [key, entry] of tabStore.get("kbrisk:unsaved") ?? []) {
-    if (linkByKey.has(key)) storeEntry(linkByKey.get(key), entry);
+    if (linkFor(key)) storeEntry(linkFor(key), entry);
   }
   const [undo, redo, isAhead] = tabStore.get(`${PREFIX}steps:${data.id}`) ?? [[], []];
   unexported ||= Boolean(isAhead);

@@ -3,10 +3,14 @@
 const LISTED = 50; // links in the list at once
 const KEYED = 9; // options that have a key
 const SHOWN_REPEATS = 30;
+const ASKED = "Which entity does it mean?"; // where there is no link to judge
 const CONTEXT = 220, NARROW_CONTEXT = 130; // characters on each side of the mention
 
 const view = {
-  shown: links, // the links that pass the search and the filter
+  fitting: links, // the links that pass the search and the filter
+  shown: links, // those of them that have a row
+  distinct: false, // whether repeats share a row
+  passage: null, // the `start` and `end` of the text on the desk, and its `origin` with any "…"
   index: 0, // of the link on the desk; shown.length once the end is reached
   wholeDocument: false,
   repeats: null, // "here" or "everywhere", if the next verdict is for the link's repeats too
@@ -35,6 +39,35 @@ function fillPassage(node, link, [left, right]) {
   node.dir = isRightToLeft(sidesOf(link, CONTEXT).join(link.mention)) ? "rtl" : "ltr";
   node.replaceChildren(left, element("mark", {}, link.mention), right);
   return node;
+}
+
+/** The text around the link on the desk. Its other links are underlined, so that gaps show. */
+function drawPassage(link) {
+  const passage = $("#passage"), doc = link.document;
+  const width = innerWidth < 500 || innerHeight < 500 ? NARROW_CONTEXT : CONTEXT;
+  const [left, right] = view.wholeDocument
+    ? [textOf(doc, 0, link.start), textOf(doc, link.end)] : sidesOf(link, width);
+  const origin = link.start - lengthOf(left), last = link.end + lengthOf(right);
+  const start = origin + (left !== textOf(doc, origin, link.start));
+  const end = last - (right !== textOf(doc, link.end, last));
+  view.passage = { origin, start, end };
+  const others = data.sample ? doc.links.filter((other) => other.isAdded) : doc.links;
+  const marked = others.filter(stays).sort((a, b) => a.start - b.start);
+  const withLinks = (from, to) => {
+    const parts = [];
+    for (const other of marked) {
+      if (other.start < from || other.end > to) continue;
+      const title = entityById.get(verdictOf(other)?.gold)?.name ?? other.entity.name;
+      parts.push(textOf(doc, from, other.start), element("u", { title }, other.mention));
+      from = other.end;
+    }
+    return [...parts, textOf(doc, from, to)];
+  };
+  fillPassage(passage, link, ["", ""]);
+  passage.prepend(start > origin ? "…" : "", ...withLinks(start, link.start));
+  passage.append(...withLinks(link.end, end), end < last ? "…" : "");
+  passage.normalize();
+  passage.classList.toggle("whole", view.wholeDocument);
 }
 
 function linkTo(entity, ...children) {
@@ -92,7 +125,9 @@ function drawOptions(link) {
 function drawSuggestions(link) {
   const text = link.draft?.trim(), verdict = text && typedVerdict(link, text), items = [];
   if (verdict) {
-    items.push(choice(verdict.gold, "Enter", [describe(link, verdict)]));
+    const { description } = entityById.get(verdict.gold) ?? {};
+    items.push(choice(verdict.gold, "Enter", [describe(link, verdict),
+      description && element("span", { className: "description", dir: "auto" }, description)]));
     if (kindOf(link, verdict) === "typed") {
       items.push(element("li", { className: "faint" }, "This page does not know that entity. "
         + "It counts if it is an id like the link's, or if the knowledge base finds it."));
@@ -105,8 +140,14 @@ function drawSuggestions(link) {
     items.push(element("li", { className: "warning" },
       "That names no entity. Press Escape, and use one of the buttons above."));
   }
-  for (const entity of text ? suggestionsFor(text) : []) {
-    if (entity.id !== verdict?.gold) items.push(choice(entity.id, null, entityParts(entity, [])));
+  for (const { entity, name } of text ? suggestionsFor(text) : []) {
+    const alias = name && ![entity.name, entity.id].includes(name) && `also “${isolated(name)}”`;
+    const item = choice(entityVerdict(link, entity).gold, null, entityParts(entity, [alias]));
+    if (entity.id !== verdict?.gold) items.push(item);
+  }
+  if (answers.get(text) === null) {
+    items.push(element("li", { className: "warning" },
+      "kbrisk serve does not answer, so only this page's entities are searched."));
   }
   $("#suggestions").replaceChildren(...items);
 }
@@ -152,8 +193,10 @@ function drawConflict(link) {
 
 function drawVerdict(link) {
   const verdict = verdictOf(link), kind = verdict && kindOf(link, verdict);
-  $("#verdict strong").textContent = verdict ? describe(link, verdict) : "";
-  $("#verdict strong").className = KINDS[kind]?.count ?? "";
+  const spans = kind === "wrong_span" ? correctionsOf(link).map((other) => other.mention) : [];
+  $("#verdict strong").textContent = (verdict ? describe(link, verdict) : "")
+    + (spans.length ? `: it is “${spans.map(isolated).join("” and “")}”` : "");
+  $("#verdict strong").className = verdict ? labelOf(link, verdict).count : "";
   $("#verdict .faint").textContent = !verdict ? ""
     : verdict === link.given ? "(from the file)"
     : verdict.file ? `(from ${isolated(verdict.file)})`
@@ -165,28 +208,31 @@ function drawVerdict(link) {
 }
 
 function drawCard(link) {
-  const place = `${link.rank.toLocaleString("en")} of ${links.length.toLocaleString("en")}`;
-  $("#rank").textContent = data.sample ? `Link ${place}` : `Place ${place} by risk`;
+  const place = `${link.rank?.toLocaleString("en")} of ${links.length.toLocaleString("en")}`;
+  $("#rank").textContent =
+    link.isAdded ? "Added mention" : data.sample ? `Link ${place}` : `Place ${place} by risk`;
   $("#risk").textContent =
     link.probability == null ? "" : `${percent(link.probability)} chance that this link is wrong`;
   $("#accepted").hidden = !link.accept || Boolean(link.given);
-  // A term has no text around it, and an id that was made from it says nothing.
-  const isTerm = /^t[0-9a-f]{12}(-\d+)?$/.test(link.document.id);
-  $("#document").textContent = isTerm ? "" : link.document.id;
-  $("#document").parentElement.hidden = button("wholeDocument").hidden = isTerm;
+  $("#document").textContent = isTerm(link) ? "" : link.document.id;
+  $("#document").parentElement.hidden = button("wholeDocument").hidden = isTerm(link);
 
-  const passage = $("#passage"), doc = link.document;
-  const width = innerWidth < 500 || innerHeight < 500 ? NARROW_CONTEXT : CONTEXT;
-  fillPassage(passage, link, view.wholeDocument
-    ? [textOf(doc, 0, link.start), textOf(doc, link.end)] : sidesOf(link, width));
-  passage.classList.toggle("whole", view.wholeDocument);
+  drawPassage(link);
+  drawSelection();
   button("wholeDocument").ariaPressed = view.wholeDocument;
 
   const overlaps = Object.entries(link.overlaps ?? {})
     .map(([linker, marked]) => `${linker} marked “${isolated(marked)}”`);
   const tags =
     [...linkerTags(link, link.entity, link.score), ...linkerTags(link, undefined), ...overlaps];
-  $("#entity").replaceChildren(...entityParts(link.entity, tags, true));
+  const isUnlinked = link.entity === NO_ENTITY;
+  $("#question .faint").textContent =
+    isUnlinked ? "The program gave the marked text no entity." : "Does the marked text mean this?";
+  $("#entity").replaceChildren(
+    ...entityParts(isUnlinked ? { id: ASKED, name: ASKED } : link.entity, tags, true));
+  $("#others h2").textContent = isUnlinked ? "Choose it" : "Or does it mean another entity?";
+  button("right").disabled = isUnlinked;
+  $("span", button("wrong")).textContent = isUnlinked ? "It has one" : "Wrong";
   $("#question").scrollTop = 0;
   drawOptions(link);
   $("#typed").value = link.draft ?? "";
@@ -197,8 +243,8 @@ function drawCard(link) {
 }
 
 function drawEnd() {
-  const { isOpen, noun } = filter(), open = isOpen ? view.shown.filter(isOpen).length : 0;
-  const done = view.shown.every(verdictOf) ? "checked" : "checked or accepted";
+  const { isOpen, noun } = filter(), open = isOpen ? view.fitting.filter(isOpen).length : 0;
+  const done = view.fitting.every(verdictOf) ? "checked" : "checked or accepted";
   $("#end p").textContent = !view.shown.length ? "No link matches the search and the filter."
     : open ? `This is the end of the list. It still has ${counted(open, noun)}.`
     : `Every link in this list is ${done}. Export your verdicts to hand them in.`;
@@ -207,14 +253,17 @@ function drawEnd() {
 }
 
 function listItem(link, index) {
-  const verdict = verdictOf(link), kind = verdict && KINDS[kindOf(link, verdict)];
+  const verdict = verdictOf(link), kind = verdict && labelOf(link, verdict);
+  const gold = link.isAdded && stays(link) && verdict.gold, times = alikeOf(link).length;
   const names = element("span", { className: "names" },
+    view.distinct && times > 1
+      && element("span", { className: "tag times" }, `${times.toLocaleString("en")}×`),
     element("bdi", { className: "name" }, link.mention), " → ",
-    element("bdi", {}, link.entity.name));
+    element("bdi", {}, gold ? entityById.get(gold)?.name ?? gold : link.entity.name));
   const sign = kind
     ? element("span", { className: `sign ${kind.count}`, title: kind.words }, kind.sign)
     : link.accept && element("span", { className: "sign tag" }, "accepted");
-  const rank = element("span", { className: "faint" }, String(link.rank));
+  const rank = element("span", { className: "faint" }, link.isAdded ? "new" : `${link.rank}`);
   const node = element("button", { tabIndex: -1 }, rank, names, sign);
   node.ariaCurrent = index === view.index;
   Object.assign(node.dataset, { action: "open", index });
@@ -232,6 +281,7 @@ function drawList() {
   const [from, to, all] =
     [first + 1, first + listed.length, view.shown.length].map((n) => n.toLocaleString("en"));
   $("#range").textContent = listed.length ? `${from} to ${to} of ${all}` : "";
+  button("distinct").ariaPressed = view.distinct;
   button("previousPage").disabled = first === 0;
   button("nextPage").disabled = first + LISTED >= view.shown.length;
 }
@@ -242,16 +292,18 @@ function drawProgress() {
   for (const link of links) {
     const verdict = verdictOf(link);
     if (verdict) {
-      counts[KINDS[kindOf(link, verdict)].count] += 1;
+      counts[labelOf(link, verdict).count] += 1;
       checked += 1;
       conflicts += isInConflict(link);
     } else if (link.accept) accepted += 1;
   }
+  const added = additions.filter(stays).length;
   const parts = Object.entries(counts).filter(([, count]) => count).map(([name, count]) =>
     `${count.toLocaleString("en")} ${name === "typed" ? "typed in" : name}`);
   $("#status").textContent =
     `${checked.toLocaleString("en")} of ${links.length.toLocaleString("en")} checked`
     + (parts.length ? `: ${parts.join(", ")}` : "")
+    + (added ? `. ${counted(added, "mention")} added` : "")
     + (conflicts ? `. ${conflicts.toLocaleString("en")} in conflict` : "")
     + (accepted ? `. ${accepted.toLocaleString("en")} accepted unreviewed` : "");
   Object.assign($("progress"), { max: links.length - accepted || 1, value: checked });
