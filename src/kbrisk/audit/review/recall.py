@@ -201,7 +201,7 @@ def recall_in_words(recall: dict[str, float] | None, documents: list[Document]) 
     yield (
         f"The recall is about {recall['recall']:.1%} (95% interval: {recall['low']:.1%} to "
         f"{recall['high']:.1%}): of the file's mentions that have an entity, that share is linked "
-        "to it."
+        "to it. This counts abstentions, but no mention that the file does not list."
     )
     if recall["abstentions"]:
         yield (
