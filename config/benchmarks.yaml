@@ -32,6 +32,9 @@ audit:
   sets:
     - {name: clueweb, path: predictions/dense-clueweb.jsonl.gz}
     - {name: wiki, path: predictions/dense-wiki.jsonl.gz}
+missed:
+  labels:
+    tmvar: {path: teams/pubtator-gold.txt.gz, type: Gene}
 built_in:
   optional: true
   families:

@@ -223,6 +223,7 @@ examples:
   entities: [GPS signals, Tony Mitchell (musician), Googleplex, Standard German, FDA (trade union)]
 relatedness: {format: kore, paths: []}
 audit: {sets: [], labels: [200, 400, 800, 1600, 3200], splits: 100, max_error: 0.05}
+missed: {labels: {}, abstentions: 100}
 built_in:
   families: []
   optional: false

@@ -72,6 +72,11 @@ class Files:
             for a in config["audit"]["sets"]
         }
         self.outputs, self.catalogues = self._families(config["built_in"])
+        self.labels = {
+            corpus: own | {"path": self._all([own["path"]], "missed", "labels", corpus)[0]}
+            for corpus, own in config["missed"]["labels"].items()
+            if self.outputs
+        }
         linkers = config["linkers"]
         self.predictions = {
             name: {

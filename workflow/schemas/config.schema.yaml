@@ -277,6 +277,20 @@ properties:
       labels: {$ref: '#/$defs/counts'}
       splits: {$ref: '#/$defs/count'}
       max_error: {$ref: '#/$defs/share'}
+  missed:
+    type: object
+    additionalProperties: false
+    properties:
+      labels:
+        type: object
+        additionalProperties:
+          type: object
+          additionalProperties: false
+          required: [path, type]
+          properties:
+            path: {type: string}
+            type: {type: string}
+      abstentions: {$ref: '#/$defs/count'}
   built_in:
     type: object
     additionalProperties: false

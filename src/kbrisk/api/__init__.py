@@ -11,6 +11,7 @@ from kbrisk.api.building import kb
 from kbrisk.api.comparing import compare
 from kbrisk.api.reporting import report
 from kbrisk.api.reviewing import apply, estimate, sample
+from kbrisk.api.serving import serve
 from kbrisk.audit.findings.contents import Report
 from kbrisk.audit.model import Model
 from kbrisk.audit.report.judgements import Judgement
@@ -35,4 +36,5 @@ __all__ = [
     "load_model",
     "report",
     "sample",
+    "serve",
 ]

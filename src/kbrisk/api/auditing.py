@@ -25,6 +25,7 @@ from kbrisk.api.options import (
 from kbrisk.api.outputs import require_free, require_no_verdicts
 from kbrisk.audit.fitting import fit_model
 from kbrisk.audit.folders import require_replaceable
+from kbrisk.audit.missed import find_missed, write_missed
 from kbrisk.audit.model import Model
 from kbrisk.audit.report.judgements import (
     Judgement,
@@ -105,6 +106,7 @@ def audit(
     out: StrPath | None = None,
     *,
     html: StrPath | None = None,
+    missed: StrPath | None = None,
     max_error: float | None = None,
     verdicts: Source = None,
     distinct: bool = False,
@@ -118,6 +120,7 @@ def audit(
             one, which needs no labels.
         out: A CSV or Parquet file to write the ranking to.
         html: A review page to write.
+        missed: A CSV or Parquet file for the mentions that the linker may have missed.
         max_error: Mark the links that can be accepted unreviewed at this error rate. That takes
             `verdicts` on a sample.
         verdicts: Checked links of this file, or a list of such sources. The ranking learns from
@@ -134,7 +137,8 @@ def audit(
         (1705, True)
     """
     require_rate(max_error)
-    read, review = open_review(predictions, [out, html], verdicts=verdicts, model=model, **options)
+    outputs = [out, html, missed]
+    read, review = open_review(predictions, outputs, verdicts=verdicts, model=model, **options)
     links, found = review.links, review.after
     checked = is_settled(review.verdicts.outcome) if review.has_verdicts else None
     accepted = None if max_error is None else review.accepted(max_error)
@@ -144,6 +148,8 @@ def audit(
     with page_beside(as_path(html), review, links.documents, rows, Path(read.name).name):
         if out:
             write_ranking(links, judged, Path(out), read.own_columns)
+        if missed:
+            write_missed(find_missed(links, review.verdicts, review.unlinked), Path(missed))
     describe_ranking(found, checked)
     return judgements(judged)
 

@@ -18,7 +18,9 @@ from kbrisk.audit.review.estimating import Estimate, in_words
 from kbrisk.audit.review.fix_files import read_fixes
 from kbrisk.audit.review.fixes import rules_corrections
 from kbrisk.audit.review.plan import MAX_SEED
+from kbrisk.audit.review.recall import Abstentions, recall_in_words
 from kbrisk.audit.review.sheets import write_sample
+from kbrisk.audit.review.spans import with_found_mentions
 from kbrisk.datasets.rewriting import write_corrected
 from kbrisk.errors import InputError
 from kbrisk.io.output import writing
@@ -35,6 +37,7 @@ def sample(
     html: StrPath | None = None,
     max_error: float | None = None,
     seed: int = 0,
+    abstentions: int = 0,
     verdicts: Source = None,
     **options: Unpack[ReviewOptions],
 ) -> list[dict[str, Any]]:
@@ -47,6 +50,7 @@ def sample(
         html: A page to check them on.
         max_error: Aim the sample at accepting links at this error rate, and not at an estimate.
         seed: Chooses the links.
+        abstentions: How many mentions without an entity to draw too, for a recall.
         verdicts: Those on an earlier sample, to which this one then adds a round.
 
     Returns:
@@ -64,11 +68,15 @@ def sample(
         raise InputError(f"--seed is {seed}. Give a number from 0 to {MAX_SEED}.")
     read, review = open_review(predictions, [out, html], verdicts=verdicts, **options)
     sampled = review.draw(size, seed, max_error)
-    records = write_sample(review, sampled, Path(read.name).name, as_path(out), as_path(html))
+    unlinked = Abstentions(read.documents, review.unlinked).draw(abstentions, seed)
+    title = Path(read.name).name
+    records = write_sample(review, sampled, title, as_path(out), as_path(html), unlinked)
     aim = "an estimate" if max_error is None else f"accepting links at {100 * max_error:g}% errors"
     rounds = len(sampled.plan.rounds)
     more = f" This is round {rounds}: give the verdicts of every round together." * (rounds > 1)
     log.info(f"Drew {size:,} of the {len(review.links):,} links, for {aim}.{more}")
+    if unlinked:
+        log.info(f"Drew {len(unlinked):,} abstentions too. Give each its entity, or NIL.")
     return records
 
 
@@ -99,7 +107,7 @@ def estimate(
     if out:
         with writing(Path(out)) as file:
             print(json.dumps(asdict(found), indent=2), file=file)
-    for line in in_words(found):
+    for line in (*in_words(found), *recall_in_words(found.recall, review.links.documents)):
         log.info(line)
     return found
 
@@ -143,4 +151,5 @@ def apply(
         corrections += rules_corrections(review, rules)
     if auto:
         corrections += automatic_corrections(review)
-    return write_corrected(read, corrections, as_path(out))
+    corrections, placements = with_found_mentions(review, corrections)
+    return write_corrected(read, corrections, as_path(out), placements)

@@ -76,6 +76,7 @@ def _add_audit(commands: Commands) -> None:
     audit = commands.add_parser("audit", help="rank links, riskiest first")
     audit.add_argument("--out", required=True, metavar="CSV", help="the ranking to write, or -")
     audit.add_argument("--html", metavar="PAGE", help="also write a review page")
+    audit.add_argument("--missed", metavar="CSV", help="also list mentions that may be missed")
     audit.add_argument(
         "--max-error",
         type=float,
@@ -102,6 +103,13 @@ def _add_sample(commands: Commands) -> None:
         help="aim at accepting links at this error rate, and not at an estimate",
     )
     sample.add_argument("--seed", type=int, default=0, help="of the draw")
+    sample.add_argument(
+        "--abstentions",
+        type=int,
+        default=0,
+        metavar="N",
+        help="also draw so many mentions without an entity, for a recall",
+    )
     _add_review(sample, needs_verdicts=False)
 
 
@@ -160,6 +168,13 @@ def _add_compare(commands: Commands) -> None:
     _add_reading(compare)
     _add_columns(compare)
     _add_scores(compare)
+
+
+def _add_serve(commands: Commands) -> None:
+    serve = commands.add_parser("serve", help="open a review page with a search of a large --kb")
+    serve.add_argument("page", metavar="PAGE", help="a page that --html wrote")
+    serve.add_argument("--kb", required=True, metavar="DIR", help="the one it was written with")
+    serve.add_argument("--port", type=int, default=SUPPRESS, help="on 127.0.0.1; by default 8737")
 
 
 def _add_fit(commands: Commands) -> None:
@@ -230,6 +245,7 @@ def parser() -> ArgumentParser:
     loop = _add_audit, _add_sample, _add_estimate, _add_report, _add_apply, _add_compare
     for add in (*loop, _add_fit, _add_kb, _add_link):
         add(commands)
+    _add_serve(commands)
     commands.add_parser("run", help="run the workflow here, with Snakemake's arguments")
     return whole
 
@@ -320,6 +336,8 @@ def next_step(command: str, options: dict[str, Any], result: Any = None) -> str:
         return f"kbrisk audit {_file(options['out'], 'LINKS')} --distinct --out ranked.csv"
     if command in ("audit", "sample", "estimate", "apply"):
         return _next_in_loop(command, options)
+    if command == "serve":
+        return "kbrisk apply LINKS --verdicts EXPORT --out FILE, with the page's export"
     out = _file(options["out"], "LINKS")
     scores = f" --scores {options['scores']}" if "scores" in options else ""
     columns = f" --columns {shlex.quote(options['columns'])}" if options.get("columns") else ""

@@ -89,6 +89,11 @@ def stated_span(mention: Mention) -> tuple[int, int]:
     return (start, end) if type(start) is type(end) is int else (mention.start, mention.end)
 
 
+def has_own_offsets(document: Document) -> bool:
+    """Whether offsets into its text are the user's, which those into joined snippets are not."""
+    return all(not m.context or m.extra.get("start") == m.start for m in document.mentions)
+
+
 class _Placed:
     """A mention in its document."""
 

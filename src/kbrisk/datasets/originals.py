@@ -31,6 +31,8 @@ class Originals:
     by_line: dict[int, Record] = field(default_factory=dict)
     # All the rows of each mention that has several, best first, by the id() of the best.
     candidate_rows: dict[int, list[Record]] = field(default_factory=dict)
+    # New rows, by the id() of the row that they follow.
+    added: dict[int, list[Record]] = field(default_factory=dict)
 
     def keeping(self, lines: Iterable[str]) -> Iterator[str]:
         """The lines, each of which is kept as it is read."""

@@ -119,6 +119,7 @@ def correct(lines: list[str], mention: Mention, entity: str | None) -> None:
     for number in (mention.written or {})["lines"]:
         line = lines[number - 1].rstrip("\r\n")
         cells = line.split("\t")
+        cells += [""] * (_ENTITY + 1 - len(cells))  # an abstention may end before it
         prefix = _GENE.match(cells[_ENTITY]) if entity and entity.isdecimal() else None
         cells[_ENTITY] = (prefix[0] if prefix else "") + " ".join((entity or "-1").split())
         lines[number - 1] = "\t".join(cells) + lines[number - 1][len(line) :]

@@ -9,6 +9,7 @@ from unicodedata import normalize
 _UNSPACED = re.compile(
     "[\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7ff\uf900-\ufaff\U00020000-\U0003ffff]"
 )
+PIECE = re.compile(rf"(?:(?!{_UNSPACED.pattern})[^\W_])+|\S")  # a mention begins at one
 _INCLUSIVE, _FROM_1, _LENGTH = IN_EVERY_SPAN = (
     "the end is inclusive",
     "the offsets count from 1",

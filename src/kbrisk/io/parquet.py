@@ -107,15 +107,18 @@ def write_columns(columns: Mapping[str, Iterable[Any]], out: Path) -> None:
         _write(db, f"SELECT {selected} FROM given", zip(*table, strict=True), out)
 
 
-def write_changed(source: bytes, records: Sequence[Record], out: Path) -> None:
+def write_changed(
+    source: bytes, records: Sequence[Record], out: Path, added: Mapping[int, Sequence[Record]]
+) -> None:
     """Write a file again with its changed records. An empty record's row is left out.
 
-    Every other cell is copied, and keeps its type.
+    Every other cell is copied, and keeps its type. `added` has new rows, by the row they follow.
     """
-    changes = {
-        row: {key: cell for key, cell in new.items() if key not in old or old[key] != cell}
-        for row, (old, new) in enumerate(zip(read_records(source, str(out)), records, strict=True))
-        if old != new
+    changes = {  # a new row is written as one more change to the row before it
+        (row, n): {key: cell for key, cell in new.items() if key not in old or old[key] != cell}
+        for row, (old, own) in enumerate(zip(read_records(source, str(out)), records, strict=True))
+        if old != own or added.get(row)
+        for n, new in enumerate([own, *added.get(row, ())])
     }
     if not changes:
         with writing_bytes(out) as stream:
@@ -138,10 +141,11 @@ def write_changed(source: bytes, records: Sequence[Record], out: Path) -> None:
             FROM (SELECT *, row_number() OVER () - 1 AS kbrisk_row FROM source) AS own
             LEFT JOIN given ON own.kbrisk_row = (given.cells->>0)::BIGINT
             WHERE given.cells IS NULL OR (given.cells->>2)::BOOLEAN
-            ORDER BY own.kbrisk_row"""
-        # A row's number, each new cell in a list that is otherwise empty, and whether it stays.
+            ORDER BY own.kbrisk_row, (given.cells->>3)::BIGINT"""
+        # A row's number, each new cell in a list that is otherwise empty, whether it stays, and
+        # its place after that row.
         rows = (
-            [row, [[cells[key]] if key in cells else [] for key in changed], bool(records[row])]
-            for row, cells in changes.items()
+            [row, [[cells[key]] if key in cells else [] for key in changed], bool(records[row]), n]
+            for (row, n), cells in changes.items()
         )
         _write(db, query, rows, out)

@@ -39,7 +39,8 @@ class Tables:
             return {}
         return completed(header(self._root / part))
 
-    def _path(self, table: str) -> Path | None:
+    def path(self, table: str) -> Path | None:
+        """A table's file, if there is one."""
         part, name = _PART_OF_TABLE[table], f"{table}.parquet"
         is_there = self._root and name in self.facts(part).get("files", ())
         return self._root / part / name if self._root and is_there else None
@@ -48,7 +49,7 @@ class Tables:
         self, table: str, query: str, wanted: Sequence[str] | np.ndarray = ()
     ) -> list[tuple[Any, ...]]:
         """Run a query over one table and `wanted`, a table of (position, value)."""
-        if not (path := self._path(table)):
+        if not (path := self.path(table)):
             return []
         try:
             with for_look_up(**{table: path}) as db:
@@ -67,7 +68,7 @@ class Tables:
         """The `column` of the row whose `by` is each value. Values without one are left out."""
         query = f"""SELECT value, min({column}) FROM wanted JOIN {table} ON value = {by}
             WHERE {column} IS NOT NULL AND {where} GROUP BY value"""
-        distinct = list(set(values)) if self._path(table) else []
+        distinct = list(set(values)) if self.path(table) else []
         return dict(self.rows(table, query, distinct)) if distinct else {}
 
     def find_in_any_case(
@@ -76,6 +77,6 @@ class Tables:
         """The `column` of all rows whose `by` is each value, if letter case is ignored."""
         query = f"""SELECT value, list({column}) FROM wanted
             JOIN {table} ON lower(value) = lower({by}) GROUP BY value"""
-        distinct = list(set(values)) if self._path(table) else []
+        distinct = list(set(values)) if self.path(table) else []
         rows = self.rows(table, query, distinct) if distinct else []
         return {value: set(matches) for value, matches in rows}

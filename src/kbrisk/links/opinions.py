@@ -33,6 +33,7 @@ class Opinions:
     ids: list[str | None]  # the same as the audited linker would write it, or else as written
     texts: list[str | None]  # its mention, where that only overlaps
     confidence: np.ndarray  # its score for the same span, as a rank in its file from 0 to 1; or NaN
+    documents: list[Document]  # its whole output, with the spans that only it marked
 
     def summary(self) -> str:
         """A line on how far it agrees."""
@@ -150,7 +151,7 @@ def _opinions(
     every_score = np.array([_score(m) for d in other.documents for m in d.mentions], float)
     confidence = position_among(np.where(keys.astype(bool), scores, np.nan), quantiles(every_score))
     texts = [counterpart.text for counterpart in found]
-    return Opinions(name, stance, keys.tolist(), ids.tolist(), texts, confidence)
+    return Opinions(name, stance, keys.tolist(), ids.tolist(), texts, confidence, other.documents)
 
 
 def _short_names(others: Sequence[Input]) -> list[str]:

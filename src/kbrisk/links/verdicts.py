@@ -145,7 +145,7 @@ class _Reader:
         return self._naming([seen], entry) if word else _Verdict(Outcome.UNCHECKED, (), entry)
 
 
-def _is_remark(gold: str, mention: str) -> bool:
+def is_remark(gold: str, mention: str) -> bool:
     """Whether a would-be title is a phrase such as "Looks good" or "Wrong city"."""
     first, *rest = re.findall(r"[^\W\d_]+", gold) or [""]
     words = {first.lower(), *rest}
@@ -166,7 +166,7 @@ def _without_strange_golds(verdicts: list[_Verdict], links: Links) -> list[_Verd
     linked = [links.linked_keys[verdicts[n].entry.row] for n in named]
     usable = links.kb.comparable(keys, linked) | np.fromiter(map(are_titles, keys, linked), bool)
     remarks = [
-        _is_remark(verdicts[n].golds[0].id, links.texts[verdicts[n].entry.row]) for n in named
+        is_remark(verdicts[n].golds[0].id, links.texts[verdicts[n].entry.row]) for n in named
     ]
     is_id = np.array(is_like(keys, links.linked_keys), bool) & ~np.array(remarks, bool)
     usable &= links.kb.knows(keys) | is_id
@@ -219,7 +219,7 @@ def _objects(mention: Mention, key: str) -> list[dict[str, Any]]:
     return [item for item in listed if isinstance(item, dict)] if isinstance(listed, list) else []
 
 
-def _with_rivals(entry: Entry) -> list[Entry]:
+def with_rivals(entry: Entry) -> list[Entry]:
     """An entry, and the verdicts that its page left in conflict with it."""
     rivals = (
         replace(entry.mention, gold=rival.get("gold"), other_golds=[], extra=rival)
@@ -247,11 +247,21 @@ def _standing(verdicts: list[_Verdict]) -> list[_Verdict]:
     return left or verdicts
 
 
+def added_up(
+    said: Sequence[tuple[Outcome, tuple[Gold, ...], Entry]],
+) -> tuple[Outcome, tuple[Gold, ...], str | None]:
+    """What the verdicts on a mention without a link come to. In a conflict, what each file says."""
+    verdicts = _standing([_Verdict(*each) for each in said])
+    if agreed := _agreed(verdicts):
+        return agreed.outcome, agreed.golds, None
+    return Outcome.UNSURE, (), ", ".join(map(_in_words, verdicts))
+
+
 def _combined(links: Links, files: list[list[Entry]]) -> Verdicts:
     """A link on which the files conflict is wrong if all say so, and otherwise unsure."""
     by_row: dict[int, list[_Verdict]] = defaultdict(list)
     for listed in files:
-        entries = [each for entry in listed for each in _with_rivals(entry)]
+        entries = [each for entry in listed for each in with_rivals(entry)]
         verdicts = list(map(_Reader(links, entries).verdict, entries))
         for verdict in _without_strange_golds(verdicts, links):
             if verdict.outcome != Outcome.UNCHECKED:

@@ -34,6 +34,9 @@ class Estimate:
     # Per other linker: its name, the `shared` spans, those `disputed`, and on the shared spans this
     # file's error rate less the other's, as `difference`, `low` and `high`.
     against: list[dict[str, str | int | float]] = field(default_factory=list)
+    # If abstentions were checked too: the `recall` with its `low` and `high`, the file's
+    # `abstentions`, and how many were `sampled`, are `missed` mentions, and are `unsettled`.
+    recall: dict[str, float] | None = None
 
 
 def share_of(sample: Sample, hits: np.ndarray, settled: np.ndarray) -> Interval:

@@ -115,14 +115,22 @@ def restore_unsampled(documents: list[Document], name: str) -> None:
             document.names = others.names | document.names
 
 
-def sample_documents(sample: OrderedSample, links: Links, verdicts: Verdicts) -> list[Document]:
-    """The documents of the last round, each with only its sampled mentions."""
+def sample_documents(
+    sample: OrderedSample,
+    links: Links,
+    verdicts: Verdicts,
+    abstentions: Iterable[tuple[Document, Mention]] = (),
+) -> list[Document]:
+    """The documents of the last round, each with only its sampled links and `abstentions`."""
     mentions, golds = defaultdict(list), verdicts.golds
     for row in last_round(sample).tolist():
         record = sample.plan.record(sample.stratum[row])
         mentions[links.doc[row]].append(
             sampled_mention(links.mentions[row], record, Outcome(verdicts.outcome[row]), golds[row])
         )
+    numbers = {document.id: doc for doc, document in enumerate(links.documents)}
+    for document, mention in abstentions:
+        mentions[numbers[document.id]].append(mention)
     documents = [_with_only(links.documents[doc], own) for doc, own in mentions.items()]
     order: dict[str, Any] = {_ORDER: pack_bands(sample.band[sample.by_place])}
     documents[0].extra = documents[0].extra | order
@@ -133,6 +141,8 @@ def for_reviewers(documents: list[Document]) -> list[Document]:
     """A sample's documents, in which `drawn` does not show how risky a link is."""
 
     def masked(document: Document, mention: Mention) -> Mention:
+        if not mention.entity:  # abstentions have no strata
+            return mention
         place = f"{document.id} {mention.start} {mention.end}"
         drawn = without_stratum(mention.extra["drawn"], place)
         return replace(mention, extra=mention.extra | {"drawn": drawn})

@@ -9,7 +9,8 @@ import numpy as np
 
 from kbrisk.audit.report.judgements import judge
 from kbrisk.audit.report.ranking import review_rows
-from kbrisk.audit.review.page.given import given_by
+from kbrisk.audit.review.page.given import given_by, given_unlinked
+from kbrisk.audit.review.recall import Placed, mixed_with
 from kbrisk.audit.review.sample_files import for_reviewers, last_round, sample_documents
 from kbrisk.audit.review.sampling import OrderedSample
 from kbrisk.audit.review.state import Review
@@ -71,23 +72,30 @@ def page_beside(
     from kbrisk.audit.review.page.html import review_page  # Jinja is slow to import
 
     kb, given = review.links.kb, given_by(review.verdicts, review.links)
+    given |= given_unlinked(review.unlinked)
     with writing(page) as file:
         file.write(review_page(kb, documents, rows, title, sample=sample, verdicts=given))
         yield
 
 
 def write_sample(
-    review: Review, sample: OrderedSample, title: str, out: Path | None, page: Path | None
+    review: Review,
+    sample: OrderedSample,
+    title: str,
+    out: Path | None,
+    page: Path | None,
+    abstentions: Sequence[Placed] = (),
 ) -> list[dict[str, Any]]:
     """Write a sample's last round to either output, or both. Gives its documents."""
     links, as_sheet = review.links, is_sheet(out)
-    documents = sample_documents(sample, links, review.verdicts)
+    documents = sample_documents(sample, links, review.verdicts, abstentions)
     records = [jsonl.as_record(document) for document in documents]
     rows, shown = [], for_reviewers(documents)
     if page or as_sheet:
         # In a random order, which betrays no risk.
         shuffled = np.random.default_rng(0).permutation(last_round(sample)).tolist()
         rows = review_rows(links, judge(links, review.pairs, review.before), shuffled, blind=True)
+        rows = mixed_with(rows, abstentions)
     with page_beside(page, review, shown, rows, title, sample=True):
         if out and as_sheet:
             write_sheet(rows, shown, out)

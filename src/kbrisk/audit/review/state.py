@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from kbrisk.audit.fitting import taught_scorer
 from kbrisk.audit.model import Model
 from kbrisk.audit.report.judgements import is_obsolete
-from kbrisk.audit.review import acceptance, estimating, sampling
+from kbrisk.audit.review import acceptance, estimating, recall, sampling
 from kbrisk.audit.review.estimating import Estimate
 from kbrisk.audit.review.plan import Plan, fingerprint
 from kbrisk.audit.review.sample_files import (
@@ -28,6 +29,7 @@ from kbrisk.features.pairs import Pairs
 from kbrisk.links.outcomes import Outcome, is_settled
 from kbrisk.links.stances import Stance
 from kbrisk.links.table import Links
+from kbrisk.links.unlinked import split_unlinked
 from kbrisk.links.verdicts import Verdicts, read_verdicts, verdicts_in
 from kbrisk.risk.audit.assessment import Assessment
 
@@ -58,7 +60,8 @@ class Review:
             yield from other_orders()
 
         self.model, self.links, self.has_verdicts = model, links, bool(files)
-        self.verdicts = read_verdicts(links, files)
+        of_links, self.unlinked = split_unlinked(files, links)
+        self.verdicts = read_verdicts(links, of_links)
         self.sample = find_sample(files, self.verdicts, links, orders())
 
     @cached_property
@@ -208,7 +211,8 @@ class Review:
                     "high": high,
                 }
             )
-        return estimate
+        found = recall.recall_of(sample, outcome, self.links.documents, self.unlinked)
+        return replace(estimate, recall=found)
 
     def _doubted(self, max_error: float) -> np.ndarray:
         repeat, probability = sampling.repeats(self.pairs), self.after.error_probability
