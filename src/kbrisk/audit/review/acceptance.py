@@ -135,7 +135,7 @@ def limits(rounds: int) -> np.ndarray:
 
 def passes(p: np.ndarray) -> np.ndarray:
     """(prefixes,) whether the p-values, (rounds, prefixes), pass at the look after any round."""
-    return (p.cumprod(axis=0) <= limits(len(p))[:, None]).any(axis=0)
+    return np.any(p.cumprod(axis=0) <= limits(len(p))[:, None], axis=0)
 
 
 def accepted_strata(findings: Findings, max_error: float) -> int:

@@ -21,6 +21,7 @@ from kbrisk.io.csv_output import write_csv
 from kbrisk.io.output import writing
 from kbrisk.io.text_files import plain_suffix
 from kbrisk.links.table import Links
+from kbrisk.links.unlinked import Unlinked
 from kbrisk.links.verdicts import Verdicts
 
 _COLUMNS = ("doc", "start", "end", "left", "mention", "right", "entity", "name")
@@ -31,6 +32,7 @@ class Checked(NamedTuple):
 
     links: Links
     verdicts: Verdicts
+    unlinked: Sequence[Unlinked] = ()
 
 
 def is_sheet(out: Path | None) -> bool:

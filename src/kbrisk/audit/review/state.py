@@ -129,20 +129,11 @@ class Review:
                 )
         return self._learned(self.verdicts, probability)
 
-    def _fresh(self, seed: int) -> int:
-        """The seed of a draw, changed if the links have a past in which it may have been used.
-
-        It would pick an earlier sample's links again. The order has learned from those, and the
-        file may be corrected at them, so they no longer stand for the rest.
-        """
-        file = file_fingerprint(self.links)
-        has_past = any(not is_drawn_from(entry.mention, file) for entry in self.verdicts.entries)
-        has_past |= any("corrected_by" in mention.extra for mention in self.links.mentions)
-        return unrelated_seed(seed, file) if has_past else seed
-
     def draw(self, size: int, seed: int, max_error: float | None) -> OrderedSample:
         """A first sample or, if the verdicts are from one, that with another round."""
-        links, earlier, seed = self.links, self.sample, self._fresh(seed)
+        links, earlier, file = self.links, self.sample, file_fingerprint(self.links)
+        # A version that was corrected where a sample found errors must not be sampled there again.
+        seed = unrelated_seed(seed, file)
         left = len(links) - (int(earlier.plan.totals.sum()) if earlier else 0)
         if size > left:
             which = "links that are not sampled yet" if earlier else "links"
@@ -155,7 +146,6 @@ class Review:
             return sampling.next_round(require_order(earlier), risk, outcome, size, seed, max_error)
         # Verdicts that precede the draw may shape its order.
         risk = self.after.risk
-        file = file_fingerprint(links)
         return sampling.first_round(file, risk, by_place(links), size, seed, max_error)
 
     def sample_or_census(self) -> Sample:

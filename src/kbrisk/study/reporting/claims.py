@@ -84,7 +84,8 @@ def leads(outcomes: list[Outcome], better: str, worse: str, shifted: bool) -> li
     differences = []
     for source, of_targets in by_source.items():
         ours, paper = zip(*of_targets, strict=True)
-        differences.append(Difference(source, estimate(average(ours), source), np.mean(paper)))
+        lead_on_all = estimate(average(ours), source)
+        differences.append(Difference(source, lead_on_all, float(np.mean(paper))))
     return [difference for difference in differences if np.isfinite(difference.ours.value)]
 
 
