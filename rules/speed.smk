@@ -9,6 +9,7 @@ TIMINGS = ["results/speed.csv", "results/scaling.csv"] + [
     f"{OUT}/{name}"
     for name in (
         "audit_speed.csv",
+        "loop_scaling.csv",
         "kb_speed.csv",
         "link_recall.csv",
         "build_times.csv",
@@ -80,6 +81,27 @@ rule audit_speed:
         study=study.name,
     script:
         "../workflow/scripts/rule_audit_speed.py"
+
+
+rule loop_scaling:
+    """Time audit, sample and estimate on 100,000 and 2,000,000 links in Parquet parts."""
+    input:
+        in_checkout,
+        predictions=sum(study.files.audits.values(), []),
+    output:
+        out=f"{OUT}/loop_scaling.csv",
+    log:
+        f"{LOGS}/loop_scaling.log",
+    conda:
+        "../envs/speed.yaml"
+    threads: ALL_CORES
+    resources:
+        **needs(8000, 60),
+    params:
+        code=code("loop_scaling"),
+        study=study.name,
+    script:
+        "../workflow/scripts/rule_loop_scaling.py"
 
 
 rule kb_speed:

@@ -299,12 +299,12 @@ def test_input_past_a_limit_is_refused_before_it_is_parsed(tmp_path, monkeypatch
             read_input(source)
 
 
-def test_document_objects_and_arrow_tables_are_read_and_paths_in_a_list_are_not():
+def test_document_objects_and_arrow_tables_are_read_and_paths_among_documents_are_not():
     document = Document("d", TEXT, [Mention(5, 9, entity="Q585")])
     for source in (document, [document], Stand(to_pylist=lambda: [ROW])):
         assert links(source) == [("Oslo", "Q585", None)]
-    with pytest.raises(InputError, match="'a.jsonl' is no dictionary. Give one path"):
-        read_input(["a.jsonl"])
+    with pytest.raises(InputError, match="'a.jsonl' is no dictionary. Give paths"):
+        read_input([document, "a.jsonl"])
 
 
 def test_a_sheet_may_have_offsets_in_place_of_a_context(write):

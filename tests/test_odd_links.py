@@ -92,9 +92,10 @@ def test_a_row_for_each_candidate(write, header, place, columns, cells, scores):
     lines = [f"{d},{place},Q{n + 1},{cell},Q3" for n, cell in enumerate(cells) for d in "ab"]
     path = write("a.csv", "\n".join([f"{header},{columns},gold", *lines]))
     assert links(path) == [("Oslo", "Q2", "Q3")] * 2
-    link = read_input(path, keep_records=True).documents[0].mentions[0]
+    read = read_input(path, keep_records=True)
+    link = read.documents[0].mentions[0]
     assert link.candidates == dict(zip(["Q1", "Q2", "Q3"], scores, strict=True))
-    assert link.written["entity"] == "Q2"
+    assert read.originals[0].records[link.written[0][1]]["entity"] == "Q2"
 
 
 def test_a_repeated_sentence_is_no_list_of_candidates():
@@ -122,7 +123,7 @@ def test_genre_without_an_answer_abstains(output):
 def test_a_row_of_totals_is_no_mention_and_is_kept_for_writing_back(write, totals):
     path = write("a.csv", f"{HEADER},score\nTotal,,Total,,154037,0.5\n{totals}")
     assert links(path) == [("Total", "154037", None)]
-    assert len(read_input(path, keep_records=True).originals.records) == 2
+    assert len(read_input(path, keep_records=True).originals[0].records) == 2
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,7 @@ from small_inputs import links, ours, write_fixture  # noqa: F401
 
 from kbrisk import api
 from kbrisk.cli import main
-from kbrisk.datasets.formats import documents_of, read_input
-from kbrisk.datasets.reading import Reading
+from kbrisk.datasets.formats import read_input
 from kbrisk.datasets.rewriting import write_corrected
 from kbrisk.errors import InputError
 from kbrisk.io.splicing import spliced_json
@@ -300,18 +299,6 @@ def test_parquet_may_hold_documents_or_come_from_a_table(write, tmp_path):
     assert links(out) == [("Oslo", "Q9", None), ("Oslo", "Q1", None)]
     api.apply(write("a.csv", CANDIDATES), {"mention": "Oslo", "gold": "Q3"}, path)
     assert links(path) == [("Oslo", "Q3", None), ("Bergen", "Q4", None)]
-
-
-@pytest.mark.parametrize("name", ["terms.csv", "candidates.csv", "genes.txt", "t2t.csv"])
-def test_a_file_read_in_pieces_gives_the_same_documents(write, name):
-    path, columns = write(name, FILES[name]), {"mention": "name", "entity": "predicted_code"}
-    pieces = Reading(name, columns=columns, rows_at_once=1)
-    with documents_of(path, None, pieces) as (_, found):
-        first = next(found)
-        assert len(pieces.seen_ids) <= 3
-        documents = [first, *found]
-    pieces.finish(documents)
-    assert documents == read_input(path, columns=columns).documents
 
 
 def test_spacys_documents_are_taken_as_they_are():

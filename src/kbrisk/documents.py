@@ -1,10 +1,13 @@
 """The document model that every reader gives."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
+from itertools import count
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+from kbrisk.io.spool import Spool
 from kbrisk.io.store import load_state, save_state
 
 SPLITS = ("train", "validation", "test")
@@ -13,6 +16,10 @@ NIL = "NIL"  # as a gold label: no entity is right
 LOWER, HIGHER = "lower", "higher"  # which of a file's scores are the good ones
 BETTER_SCORES = "better_scores"  # the key or column in which a file says so
 
+UNSTATED, UNANSWERED, ANSWERED = "unstated", "unanswered", "answered"  # see `Mention.doubts`
+
+# The numbers of an input's file and of a record in that, and any way to an object in the record.
+Written = tuple[Any, ...]
 Snippet = tuple[str, str, str, dict[str, Any]]  # left, mention, right, and Mention's fields
 
 
@@ -33,8 +40,19 @@ class Mention:
     on_gold_span: bool | None = None
     # The user's own keys. Those of candidates are under "candidates", by entity.
     extra: dict[str, Any] = field(default_factory=dict)
-    # The object or row that it was read from, if the file is to be written back.
-    written: dict[str, Any] | None = field(default=None, compare=False, repr=False)
+    # The objects, rows or lines that it was read from, best first, if it is to be written back.
+    written: Sequence[Written] = field(default=(), compare=False, repr=False)
+    # Tells it from all others. Unlike id(), it is the same in a copy, such as a `Spool` gives.
+    number: int = field(default_factory=count().__next__, compare=False, repr=False)
+    # For `Reading.finish`, as it takes the whole input to tell what these mean:
+    # UNSTATED: its best candidate is the link. UNANSWERED: the first that the linker was given is,
+    # for want of an answer. ANSWERED: its gold may be no more than the linker's answer again.
+    doubts: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    # `candidates` has an entity's highest score. These are the lowest, in case low ones are good.
+    lowest: dict[str, float] | None = field(default=None, compare=False, repr=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:  # several times as fast as the default
+        return Mention, _MENTION_FIELDS(self)
 
 
 @dataclass(slots=True)
@@ -53,6 +71,9 @@ class Document:
     # LOWER if the user's scores are negated here. HIGHER only if the user said so.
     better_scores: str | None = None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Document, _DOCUMENT_FIELDS(self)
+
     def written_score(self, score: float | None) -> float | None:
         """One of its mentions' scores, as the user's file has it."""
         return -score if score is not None and self.better_scores == LOWER else score
@@ -68,6 +89,19 @@ class Document:
             self.text[max(first, mention.start - characters) : mention.start],
             self.text[mention.end : min(last, mention.end + characters)],
         )
+
+
+_MENTION_FIELDS = attrgetter(*(own.name for own in fields(Mention)))
+_DOCUMENT_FIELDS = attrgetter(*(own.name for own in fields(Document)))
+
+
+def _size(document: Document) -> int:
+    return 500 + len(document.text) + 1000 * len(document.mentions)
+
+
+def spooled(documents: Iterable[Document] = ()) -> Spool[Document]:
+    """Documents of which only some are in memory at a time."""
+    return Spool(_size, documents)
 
 
 def with_spaces(left: str, right: str) -> tuple[str, str]:
@@ -93,7 +127,7 @@ def from_snippets(id: str, snippets: Iterable[Snippet]) -> Document:
     return Document(id, "\n".join(parts), mentions)
 
 
-_NOT_STORED = ("extra", "written", "better_scores")
+_NOT_STORED = ("extra", "written", "number", "doubts", "lowest", "better_scores")
 
 
 def _stored(item: Document | Mention) -> dict[str, Any]:

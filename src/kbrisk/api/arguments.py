@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from functools import partial
-from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
 from kbrisk.api.options import LinkOptions, Source, StrPath
-from kbrisk.api.outputs import require_free, require_no_verdicts
+from kbrisk.api.outputs import require_free, require_new_folder, require_no_verdicts
 from kbrisk.audit.examples import located
 from kbrisk.audit.model import Model
 from kbrisk.audit.review.state import Review
@@ -16,6 +15,7 @@ from kbrisk.datasets.spacy_docs import is_doc
 from kbrisk.datasets.synonyms import NAMES
 from kbrisk.errors import InputError
 from kbrisk.io.columns import missing_columns, parse_columns
+from kbrisk.io.parts import files_of, is_in_parts
 from kbrisk.kb.knowledge_base import KnowledgeBase
 from kbrisk.legacy import models
 from kbrisk.links.summary import describe_links
@@ -28,9 +28,7 @@ def as_path(path: StrPath | None) -> Path | None:
 
 def require_distinct(sources: Sequence[Source]) -> None:
     """Refuse a file that is given twice, which would count twice."""
-    files = [Path(source).resolve() for source in sources if isinstance(source, str | PathLike)]
-    if twice := [file for file in files if files.count(file) > 1]:
-        raise InputError(f"{twice[0]}: is given twice. Give each file once.")
+    files_of([file for source in sources for file in files_of(source)])
 
 
 def load_model(model: StrPath, kb: StrPath | None = None) -> Model:
@@ -66,6 +64,12 @@ def open_model(model: StrPath | Model | None, kb: StrPath | None) -> Model:
     if kb:
         raise InputError("This model is already open with its knowledge base. Leave out `kb`.")
     return model
+
+
+def one(source: Source) -> Source:
+    """A source of links, which may be a folder or a list of files."""
+    listed = several(source)
+    return listed[0] if len(listed) == 1 else listed
 
 
 def several(sources: Source) -> list[Source]:
@@ -138,8 +142,12 @@ def open_review(
     **options: Unpack[LinkOptions],
 ) -> tuple[Input, Review]:
     """Read the links and all that is said about them, once the outputs are known to be safe."""
-    predictions = located(predictions)
-    require_free([predictions, *several(against), *several(verdicts)], *outputs)
+    predictions = one(predictions)
+    inputs = [predictions, *several(against), *several(verdicts)]
+    if keep_records and is_in_parts(predictions) and outputs[0]:
+        require_new_folder(inputs, Path(outputs[0]))
+    else:
+        require_free(inputs, *outputs)
     require_distinct([predictions, *several(against)])
     reader, opened = Reader(**options), open_model(model, kb)
     read = reader.links(predictions, keep_records=keep_records)

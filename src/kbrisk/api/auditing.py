@@ -8,6 +8,7 @@ from typing import Any, Unpack
 from kbrisk.api.arguments import (
     Reader,
     as_path,
+    one,
     open_kb,
     open_model,
     open_review,
@@ -31,9 +32,8 @@ from kbrisk.audit.report.judgements import (
     describe_ranking,
     judge,
     judgements,
-    riskiest_first,
 )
-from kbrisk.audit.report.ranking import review_rows, write_ranking
+from kbrisk.audit.report.ranking import for_page, review_rows, write_ranking
 from kbrisk.audit.review.sheets import page_beside
 from kbrisk.datasets import jsonl
 from kbrisk.documents import BETTER_SCORES
@@ -106,12 +106,13 @@ def audit(
     html: StrPath | None = None,
     max_error: float | None = None,
     verdicts: Source = None,
+    collect: bool = True,
     **options: Unpack[AuditOptions],
 ) -> list[Judgement]:
     """Rank a linker's links by their risk of being wrong.
 
     Args:
-        predictions: The links.
+        predictions: The links. Many files, or a folder of them, count as one.
         model: A model that was fitted on the same linker, or its folder. By default, the built-in
             one, which needs no labels.
         out: A CSV or Parquet file to write the ranking to.
@@ -120,6 +121,7 @@ def audit(
             `verdicts` on a sample.
         verdicts: Checked links of this file, or a list of such sources. The ranking learns from
             them, and a `sample` gives probabilities and the promise of `max_error`.
+        collect: Whether to return the judgements. Millions of them take gigabytes.
 
     Returns:
         One judgement per link, riskiest first.
@@ -135,12 +137,18 @@ def audit(
     checked = is_settled(review.verdicts.outcome) if review.has_verdicts else None
     accepted = None if max_error is None else review.accepted(max_error)
     judged = judge(links, review.pairs, found, accepted, checked)
-    rows = review_rows(links, judged, riskiest_first(judged) if html else ())
-    with page_beside(as_path(html), review, links.documents, rows, Path(read.name).name):
+    if collect:  # or the reasons would be put into words twice
+        judged["reasons"] = list(judged["reasons"])
+    rows = review_rows(links, judged, for_page(links, judged) if html else ())
+    title = Path(read.name).name
+    if html and (left_out := len(links) - len(rows)):
+        title += f" (the {len(rows):,} riskiest links; {left_out:,} more are left out)"
+        log.info(f"The page lists the riskiest links, and leaves out the other {left_out:,}.")
+    with page_beside(as_path(html), review, links.documents, rows, title):
         if out:
             write_ranking(links, judged, Path(out), read.own_columns)
     describe_ranking(found, checked)
-    return judgements(judged)
+    return judgements(judged) if collect else []
 
 
 @with_options
@@ -174,6 +182,7 @@ def link(
     require_full_install("kbrisk link", "torch")
     from kbrisk.study.model.linking import link_and_judge  # torch takes seconds to import
 
+    documents = one(documents)
     require_free([documents], out)
     loaded = open_model(model, kb)
     if not loaded.linker:
@@ -183,9 +192,10 @@ def link(
     reader.require_columns()
     require_no_verdicts([out], [read])
     describe_mentions(read)
-    for document in read.documents:  # the scores will be this linker's
+    unlinked = list(read.documents)
+    for document in unlinked:  # the scores will be this linker's
         document.extra.pop(BETTER_SCORES, None)
-    records = link_and_judge(loaded, loaded.linker, read.documents, rerank)
+    records = link_and_judge(loaded, loaded.linker, unlinked, rerank)
     if out:
         jsonl.write(records, Path(out))
     entities = [mention["entity"] for record in records for mention in record["mentions"]]

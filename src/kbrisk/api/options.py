@@ -10,7 +10,7 @@ from kbrisk.audit.model import Model
 from kbrisk.io.columns import Columns
 
 StrPath = str | PathLike[str]
-Source = Any  # a path, documents or a DataFrame
+Source = Any  # a file, a folder or a list of those; documents; or a DataFrame
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 

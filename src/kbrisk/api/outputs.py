@@ -15,7 +15,8 @@ from kbrisk.documents import NIL
 from kbrisk.errors import InputError
 from kbrisk.io.csv_output import as_cell
 from kbrisk.io.output import require_written_kind
-from kbrisk.io.parquet import MAGIC
+from kbrisk.io.parquet import MAGIC, shape
+from kbrisk.io.parts import files_of, paths_of
 from kbrisk.io.store import HEADER, header
 from kbrisk.io.text_files import opened
 
@@ -44,10 +45,28 @@ def _is_stored(path: Path) -> bool:
     return False
 
 
+def _require_outside(output: Path, folders: Iterable[Path]) -> None:
+    for folder in folders:
+        if str(output) != "-" and output.resolve().is_relative_to(folder.resolve()):
+            raise InputError(
+                f"{output}: is in {folder}, and would be read as a part of it. Write it elsewhere."
+            )
+
+
+def require_new_folder(sources: Sequence[Any], out: Path) -> None:
+    """Refuse an output for an input's parts, unless it is a folder that holds nothing yet."""
+    _require_outside(out, (path for own in sources for path in paths_of(own) if path.is_dir()))
+    is_empty = out.is_dir() and not out.is_symlink() and not any(out.iterdir())
+    if str(out) == "-" or not out.name or (os.path.lexists(out) and not is_empty):
+        raise InputError(f"{out}: links in parts are written back in parts. Name a new folder.")
+
+
 def require_free(sources: Sequence[Any], *outputs: Output) -> None:
     """Refuse an output that would replace an input, another output or a stored part."""
-    taken = {_identity(Path(source)) for source in sources if isinstance(source, str | PathLike)}
+    taken = {_identity(file) for source in sources for file in files_of(source)}
+    folders = [path for source in sources for path in paths_of(source) if path.is_dir()]
     for output in (Path(output) for output in outputs if output):
+        _require_outside(output, folders)
         require_written_kind(output)
         is_stream = str(output) == "-" or output.is_char_device()
         identity = str(output) if is_stream else _identity(output)
@@ -78,7 +97,7 @@ def _is_annotated(ranking: Input, links: Input) -> bool:
     own = passed_through(links.own_columns)
     if not set(ranking.header) <= {*COLUMNS, *own}:
         return True
-    given = {(d.id, m.start, m.end): m.extra for d in links.documents for m in d.mentions}
+    given = {(d.id, m.start, m.end): m.extra for d in links.documents for m in d.mentions if own}
     return any(
         name in mention.extra and str(mention.extra[name]) != str(as_cell(extra.get(column)))
         for document in ranking.documents
@@ -95,7 +114,9 @@ def _holds_other_verdicts(path: Path, inputs: Sequence[Input]) -> bool:
     if head.lstrip().startswith("<"):  # a page, whose verdicts the browser keeps
         return False
     is_ranking = bool(_RANKING.match(head))
-    if is_ranking and set(re.findall(r"[^\s,;\"]+", head.splitlines()[0])) <= set(COLUMNS):
+    columns = re.findall(r"[^\s,;\"]+", head.splitlines()[0]) if is_ranking else []
+    columns = shape(path)[1] if start.startswith(MAGIC) else columns
+    if columns[:2] == COLUMNS[:2] and set(columns) <= set(COLUMNS):
         return False
     try:
         named = {name: column for given in inputs for name, column in given.columns.items()}

@@ -108,6 +108,7 @@ def apply(
     out: StrPath | None = None,
     *,
     auto: bool = False,
+    collect: bool = True,
     **options: Unpack[ReviewOptions],
 ) -> list[dict[str, Any]]:
     """Give the links back with the reviewers' corrections, and all else as it was.
@@ -115,8 +116,10 @@ def apply(
     Args:
         predictions: The links.
         verdicts: Checked links, or a list of such sources. Conflicts are listed, and not applied.
-        out: The file to write, in the links' own format unless its name asks for another.
+        out: The file to write, in the links' own format unless its name asks for another. For
+            links in parts, a new folder, which gets a file for each.
         auto: Also give unchecked links their alternative, where the sampled links show a gain.
+        collect: Whether to return the documents, which are then all in memory.
 
     Returns:
         The corrected documents, or a sheet's rows.
@@ -130,4 +133,5 @@ def apply(
     corrections = reviewers_corrections(review)
     if auto:
         corrections += automatic_corrections(review)
-    return write_corrected(read, corrections, as_path(out))
+    records = write_corrected(read, corrections, as_path(out))
+    return list(records) if collect else []

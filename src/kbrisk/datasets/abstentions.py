@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from kbrisk.documents import NIL, Document
+from kbrisk.io.spool import changing
 
 # No knowledge base has such an id.
 NO_ENTITY = re.compile(
@@ -59,7 +60,7 @@ def _strays(ids: Iterable[str]) -> tuple[set[str], set[str]]:
     return certain, odd - certain if is_one_kind else set()
 
 
-def settle_strays(documents: list[Document], name: str) -> tuple[list[str], list[str]]:
+def settle_strays(documents: Sequence[Document], name: str) -> tuple[list[str], list[str]]:
     """Make abstentions of links such as 0 among Q ids. Gives notes and warnings."""
     certain, doubtful = _strays(m.entity for d in documents for m in d.mentions if m.entity)
     if not certain and not doubtful:
@@ -71,7 +72,7 @@ def settle_strays(documents: list[Document], name: str) -> tuple[list[str], list
         for m in document.mentions
     )
     texts: dict[str, list[str]] = defaultdict(list)
-    for document in documents:
+    for document in changing(documents) if certain else documents:
         for mention in document.mentions:
             id, string = mention.entity or "", document.string(mention)
             if mention.gold in certain and gold_is_ids and mention.gold != string:

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from kbrisk.datasets.direction import NO_ENTITY
+from kbrisk.datasets.direction import NO_ENTITY, keep_lowest
 from kbrisk.datasets.reading import Reading
 from kbrisk.datasets.records import as_score, checked, other_keys
 from kbrisk.documents import Mention
@@ -77,9 +77,9 @@ def add_candidates(
             scores[entity] = score
         elif entity and score is not None and old is not None:  # as with one hit for each alias
             scores[entity] = max(score, old)
-            reading.direction.keep_lowest(scores, entity, min(score, old))
+            keep_lowest(mention, entity, min(score, old))
         elif score is not None:
-            reading.direction.keep_lowest(scores, NO_ENTITY, score)
+            keep_lowest(mention, NO_ENTITY, score)
         if is_first or (score is not None and score > best_score):
             best, best_score, is_first = entity, -math.inf if score is None else score, False
     return best

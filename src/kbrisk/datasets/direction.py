@@ -5,13 +5,14 @@ takes higher for better. `Document.written_score` gives the user's own number ba
 """
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
 from kbrisk.datasets.synonyms import is_distance
-from kbrisk.documents import BETTER_SCORES, HIGHER, LOWER, Document, Mention
+from kbrisk.documents import BETTER_SCORES, HIGHER, LOWER, UNSTATED, Document, Mention
 from kbrisk.errors import InputError
+from kbrisk.io.spool import changing
 
 _EXAMINED = 2000  # lists of candidates
 _MOST = 0.75  # of the lists must agree
@@ -44,6 +45,25 @@ class _Votes:
         return side if is_clear else None
 
 
+def keep_lowest(mention: Mention, entity: str, score: float) -> None:
+    """Record a score that `candidates` has no place for, in case low ones are the good ones."""
+    mention.lowest = lowest = mention.lowest or {}
+    lowest[entity] = min(score, lowest.get(entity, score))
+
+
+def _lows(mention: Mention) -> Scores:
+    return {**mention.candidates, **mention.lowest} if mention.lowest else mention.candidates
+
+
+def _turn(mention: Mention) -> None:
+    lows = _lows(mention)
+    scored = {entity: score for entity, score in lows.items() if score is not None}
+    if scored and UNSTATED in mention.doubts:
+        mention.entity = min(scored, key=scored.__getitem__) or None
+    for entity in mention.candidates.keys() & scored.keys():
+        mention.candidates[entity] = -scored[entity]
+
+
 def _numbers(scores: Mapping[str, float | None]) -> list[float]:
     return [score for score in scores.values() if score is not None]
 
@@ -62,21 +82,8 @@ class Direction:
     better: str | None = None  # LOWER or HIGHER, once it is stated or decided
     is_stated: bool = False
     keys: set[str] = field(default_factory=set)  # that scores were read from, besides "score"
-    unstated: list[Mention] = field(default_factory=list)  # their best candidate is the link
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    # Readers keep an entity's highest score. These are the lowest, by the id() of the candidates,
-    # which are held so that no other object gets that id.
-    _lowest: dict[int, tuple[Scores, dict[str, float]]] = field(default_factory=dict)
-
-    def keep_lowest(self, candidates: Scores, entity: str, score: float) -> None:
-        """Record a score that `candidates` has no place for, in case low ones are the good ones."""
-        _, lowest = self._lowest.setdefault(id(candidates), (candidates, {}))
-        lowest[entity] = min(score, lowest.get(entity, score))
-
-    def _lows(self, mention: Mention) -> Scores:
-        found = self._lowest.get(id(mention.candidates))
-        return {**mention.candidates, **found[1]} if found else mention.candidates
 
     def state(self, written: Iterable[object]) -> None:
         """Take the direction from the values of the file's own key for it, unless it is given."""
@@ -128,30 +135,19 @@ class Direction:
         self.better = self.better or HIGHER
         return self.better
 
-    def _of_mentions(self, mentions: Iterator[Mention]) -> None:
-        choices, orders, unstated = _Votes(), _Votes(), set(map(id, self.unstated))
+    def _of_mentions(self, mentions: Iterator[Mention], picks_links: bool) -> None:
+        choices, orders = _Votes(), _Votes()
         for mention in islice((m for m in mentions if len(m.candidates) > 1), _EXAMINED):
-            lowest = self._lows(mention)
+            lowest = _lows(mention)
             lows, highs = _numbers(lowest), _numbers(mention.candidates)
             _add_order(orders, _numbers({e: lowest[e] for e in mention.candidates}), highs)
             own = mention.candidates.get(mention.entity or "")
-            if own is not None and id(mention) not in unstated and min(lows) < max(highs):
+            if own is not None and UNSTATED not in mention.doubts and min(lows) < max(highs):
                 is_lowest = lowest[mention.entity or ""] == min(lows)
                 choices.add(is_lowest, own == max(highs), 1 / len(highs))
-        self._decide(choices, orders, picks_links=bool(unstated))
+        self._decide(choices, orders, picks_links)
 
-    def _turn(self, mentions: Iterator[Mention]) -> None:
-        for mention in self.unstated:
-            scored = {e: score for e, score in self._lows(mention).items() if score is not None}
-            if scored:
-                mention.entity = min(scored, key=scored.__getitem__) or None
-        for mention in mentions:
-            lows = self._lows(mention)
-            for entity in mention.candidates:
-                if (score := lows[entity]) is not None:
-                    mention.candidates[entity] = -score
-
-    def settle(self, documents: list[Document]) -> None:
+    def settle(self, documents: Sequence[Document], picks_links: bool) -> None:
         """Make higher better throughout the documents, and mark them with the user's direction."""
 
         def mentions() -> Iterator[Mention]:
@@ -160,21 +156,22 @@ class Direction:
         def scores() -> Iterator[float]:
             return (s for m in mentions() for s in m.candidates.values() if s is not None)
 
-        self.state(document.extra.pop(BETTER_SCORES, None) for document in documents)
+        if any(BETTER_SCORES in document.extra for document in documents):
+            self.state(d.extra.pop(BETTER_SCORES, None) for d in changing(documents))
         if (first := next(scores(), None)) is None:
             return
         if not any(scores()):  # as REL writes them when it lacks its calibrator
             self.notes.append("Every score is 0, so none is used.")
-            for mention in mentions():
+            for mention in (m for document in changing(documents) for m in document.mentions):
                 listed = mention.candidates if len(mention.candidates) > 1 else ()
                 mention.candidates = dict.fromkeys(listed)
             return
         if not self.better:
-            self._of_mentions(mentions())
-        if self.better == LOWER:
-            self._turn(mentions())
-        elif not self.better and not self.warnings and any(s != first for s in scores()):
+            self._of_mentions(mentions(), picks_links)
+        if not self.better and not self.warnings and any(s != first for s in scores()):
             self.notes.append("If low scores are the good ones, give --scores lower.")
         if self.better == LOWER or self.is_stated:
-            for document in documents:
+            for document in changing(documents):
                 document.better_scores = self.better
+                for mention in document.mentions if self.better == LOWER else ():
+                    _turn(mention)

@@ -56,7 +56,6 @@ def _link(link: Any, text: str, place: str, reading: Reading) -> Mention | None:
         return None
     string = text[start:end]
     mention = Mention(start, end, extra=other_keys(link, ("span", "id", "score", "candidates")))
-    mention.written = reading.kept(link)
     entity = _entity(get(link, "id", (str,), place, False), string, reading)
     reading.set_link(mention, entity, as_score(link.get("score"), place), string)
     for candidate in get(link, "candidates", (list,), place, False) or []:  # sorted by id
@@ -83,6 +82,7 @@ def parse(record: Any, place: str, reading: Reading) -> Document:
         return labelled
     for number, link in enumerate(links, 1):
         if mention := _link(link, text, f"{place}, mention {number}", reading):
+            mention.written = reading.kept("entity_mentions", number - 1)
             document.mentions.append(mention)
     add_gold(document, labelled)
     return document

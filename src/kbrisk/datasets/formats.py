@@ -15,12 +15,11 @@ A format is a module of this package that defines `read(path, repairs)`. It may 
 import codecs
 import gc
 import io
-import os
 import pkgutil
 import re
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
@@ -42,19 +41,22 @@ from kbrisk.datasets import (
     tagme,
     zelda,
 )
-from kbrisk.datasets.gold import add_gold
+from kbrisk.datasets.gold import add_gold, concerned
 from kbrisk.datasets.matching import paired_documents
 from kbrisk.datasets.originals import Originals
 from kbrisk.datasets.reading import Reading, parse_all
 from kbrisk.datasets.sheet_columns import NoSheet, merit
 from kbrisk.datasets.synonyms import NAMES
-from kbrisk.documents import HIGHER, LOWER, NIL, Document, Mention
+from kbrisk.documents import HIGHER, LOWER, NIL, Document, Mention, spooled
 from kbrisk.errors import InputError
 from kbrisk.io import parquet
 from kbrisk.io.columns import Columns, find_columns, parse_columns
-from kbrisk.io.text_files import decode_lines, opened, plain_suffix
+from kbrisk.io.parts import files_of, is_in_parts, names_within, paths_of
+from kbrisk.io.spool import Spool, changing
+from kbrisk.io.text_files import MAX_AT_ONCE, decode_lines, opened, plain_suffix, require_size
+from kbrisk.progress import progress
 
-MAX_BYTES, MAX_MENTIONS = 1 << 30, 500_000
+MAX_BYTES, MAX_MENTIONS = 8 << 30, 2_000_000
 
 # A record can fit several formats. Those that users add are tried first, and then these in turn.
 _TRIED_LAST = (rel, jsonl, elevant, zelda, spotlight, tagme, kilt, kilt_answers, sheet)
@@ -68,12 +70,12 @@ _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 class Input:
     """The documents of an input, and what its user should be told about how it was read."""
 
-    documents: list[Document]
+    documents: Sequence[Document]  # a `Spool`, unless they were in memory anyway
     name: str
     format: str  # in words
     notes: list[str]
     warnings: list[str]
-    originals: Originals | None = None  # with `keep_records`
+    originals: list[Originals] = field(default_factory=list)  # by file, with `keep_records`
     module: ModuleType = jsonl
     has_ids: bool = True  # or else it is a table of terms, whose ids are made from the terms
     header: list[str] = field(default_factory=list)  # if it is a table
@@ -155,25 +157,22 @@ def _from_records(
     path: Path | None,
     reading: Reading,
     is_even: bool = False,
-) -> tuple[ModuleType, Iterator[Document]]:
-    if reading.originals:
-        listed = list(found)
-        reading.originals.records, found = [record for _, record in listed], iter(listed)
+) -> tuple[ModuleType | None, Iterator[Document]]:
     head = list(islice(found, _SEARCHED))
     if not head:
-        return module or jsonl, iter([])
+        return module, iter([])
     module = module or _recognised(head, reading)
     if module is sheet:
-        return module, sheet.from_records(chain(head, found), reading, is_even)
+        sheet.gather_records(chain(head, found), reading, is_even)
+        return sheet, iter([])
     if hasattr(module, "parse") and not hasattr(module, "FIRST_LINE"):
         return module, parse_all(chain(head, found), module.parse, reading)
     return module, _by_path(module, path, reading)
 
 
 def _parquet_records(path: Path, stream: Any, reading: Reading) -> records.Records:
-    is_plain = isinstance(stream, io.BufferedReader) and not reading.originals
-    source = path if is_plain else stream.read()
-    if reading.originals and isinstance(source, bytes):
+    source = path if isinstance(stream, io.BufferedReader) else stream.read()
+    if reading.originals:
         reading.originals.parquet = source
     for number, record in enumerate(parquet.read_records(source, reading.name, MAX_BYTES), 1):
         yield f"{reading.name}, record {number}", record
@@ -181,7 +180,8 @@ def _parquet_records(path: Path, stream: Any, reading: Reading) -> records.Recor
 
 def _from_file(
     path: Path, stream: Any, module: ModuleType | None, reading: Reading
-) -> tuple[ModuleType, Iterator[Document]]:
+) -> tuple[ModuleType | None, Iterator[Document]]:
+    """A file's format, if it shows one, and its documents. A table's rows are only gathered."""
     suffix = plain_suffix(path)
     if suffix in _UNREAD_SUFFIXES and module is None:
         raise InputError(
@@ -193,7 +193,8 @@ def _from_file(
     if start.startswith(parquet.MAGIC) or parquet.is_parquet(path):
         return _from_records(_parquet_records(path, stream, reading), module, None, reading, True)
     if module in (None, sheet) and (suffix in _WORKBOOK_SUFFIXES or start.startswith(b"PK\3\4")):
-        return sheet, sheet.from_workbook(stream, reading, MAX_BYTES)
+        sheet.gather_workbook(stream, reading, min(MAX_BYTES, MAX_AT_ONCE))
+        return sheet, iter([])
     if reading.originals:
         reading.originals.has_mark = start.startswith(codecs.BOM_UTF8)
     beginning = start.decode("utf-8-sig", "replace").lstrip()
@@ -201,22 +202,28 @@ def _from_file(
         if hasattr(candidate, "FIRST_LINE") and re.match(candidate.FIRST_LINE, beginning):
             module = candidate
             break
-    if module and not (hasattr(module, "parse") or hasattr(module, "from_lines")):
+    if (
+        module
+        and module is not sheet
+        and not (hasattr(module, "parse") or hasattr(module, "from_lines"))
+    ):
         return module, _by_path(module, path, reading)
-    lines = decode_lines(stream, reading.name, max_line=MAX_BYTES)
+    lines = decode_lines(stream, reading.name, max_line=MAX_AT_ONCE)
     lines = reading.originals.keeping(lines) if reading.originals else lines
-    if module and module is not sheet and hasattr(module, "from_lines"):
+    if module and hasattr(module, "from_lines"):
         return module, module.from_lines(lines, reading)
     looks_like_json = re.match(r"\{|\[\s*[\[\]{]|$", beginning) and suffix not in _SHEET_SUFFIXES
     if module in (None, sheet) and not (looks_like_json or "json" in suffix):
         try:
-            return sheet, sheet.from_lines(lines, reading)
+            sheet.gather_lines(lines, reading)
         except NoSheet as error:
             raise NoSheet(
                 f"{error}\nIt is no JSON either, and starts {beginning[:40]!r}."
             ) from None
-    values = reading.originals.values if reading.originals else None
-    return _from_records(records.from_lines(lines, reading.name, values), module, path, reading)
+        return sheet, iter([])
+    if reading.originals:
+        reading.originals.is_json = True
+    return _from_records(records.from_lines(lines, reading.name), module, path, reading)
 
 
 def _as_record(item: Any, position: int) -> Any:
@@ -226,49 +233,91 @@ def _as_record(item: Any, position: int) -> Any:
 
 
 def _name_of(source: Any) -> str:
-    if isinstance(source, str | os.PathLike):
-        return "standard input" if str(source) == "-" else str(source)
+    if paths := paths_of(source):
+        more = f" and {len(paths) - 1:,} more" * (len(paths) > 1)
+        first = source[0] if isinstance(source, list | tuple) else source
+        return ("standard input" if str(first) == "-" else str(first)) + more
     return "the DataFrame" if hasattr(source, "columns") else "the documents"
 
 
-@contextmanager
-def documents_of(
-    source: Any, module: ModuleType | None, reading: Reading
-) -> Iterator[tuple[ModuleType, Iterator[Document]]]:
-    """A source's format, and its documents as they are read. `reading.finish` completes them."""
+def _require_small(files: list[Path], reading: Reading) -> None:
+    """Refuse at once what the files' sizes and Parquet's counts show to be too much."""
+    plain = [file for file in files if file.is_file()]
+    require_size(sum(file.stat().st_size for file in plain), MAX_BYTES, reading.name)
+    reading.require_few(sum(parquet.shape(file)[0] for file in plain if parquet.is_parquet(file)))
+
+
+def _from_part(
+    source: Any, given: ModuleType | None, reading: Reading, stack: ExitStack
+) -> tuple[ModuleType | None, Iterator[Document]]:
+    """Like `_from_file`, for any source but a folder or several files."""
     dialects = [own for own in known_formats().values() if hasattr(own, "columns_in")]
-    reading.dialects = [own for own in dialects if module in (None, own)]
-    given, module = module, sheet if module in dialects else module
-    with ExitStack() as stack:
-        try:
-            if isinstance(source, str | os.PathLike):
-                stream = stack.enter_context(opened(Path(source), reading.name, MAX_BYTES))
-                module, found = _from_file(Path(source), stream, module, reading)
-            else:
-                copies = records.from_memory(source, reading.name, _as_record)
-                module, found = _from_records(copies, module, None, reading)
-        except NoSheet as error:
-            raise _unknown(str(error)) from None
-        if module is sheet and len(reading.dialects) == 1:
-            (module,) = reading.dialects
-        if given and module is not given:
-            raise InputError(f"{reading.name}: lacks the columns of {_name(given)}: {given.SHAPE}.")
-        yield module, found
+    reading.dialects = [own for own in dialects if given in (None, own)]
+    module = sheet if given in dialects else given
+    try:
+        if isinstance(source, Path):
+            stream = stack.enter_context(opened(source, reading.name, MAX_BYTES))
+            module, found = _from_file(source, stream, module, reading)
+        else:
+            copies = records.from_memory(source, reading.name, _as_record)
+            module, found = _from_records(copies, module, None, reading)
+    except NoSheet as error:
+        raise _unknown(str(error)) from None
+    if module is sheet and len(reading.dialects) == 1:
+        (module,) = reading.dialects
+    if given and module is not given:
+        raise InputError(f"{reading.name}: lacks the columns of {_name(given)}: {given.SHAPE}.")
+    return module, found
+
+
+def _documents(
+    source: Any, given: ModuleType | None, reading: Reading, keep_records: bool
+) -> tuple[ModuleType, Spool[Document]]:
+    """A source's format, and the documents of all its files. `reading.finish` completes them."""
+    documents, mentions = spooled(), 0
+
+    def add(found: Iterator[Document]) -> None:
+        nonlocal mentions
+        for document in progress(found, "documents"):
+            reading.require_few(mentions := mentions + len(document.mentions))
+            documents.append(document)
+
+    whole, files, first_with = reading.name, files_of(source), dict[ModuleType, str]()
+    _require_small(files, reading)
+    parts: list[Any] = [(files[0] if files else source, None)]
+    if is_in_parts(source):
+        parts = list(zip(files, names_within(source), strict=True))
+        reading.note(f"It is read from {len(files):,} file{'s' * (len(files) > 1)}.")
+    for part, below in parts:
+        if below:
+            reading.name, reading.id_prefix = str(part), f"{below.as_posix()}, "
+        reading.files += [Originals(reading.name, below)] * keep_records
+        with ExitStack() as stack:
+            module, found = _from_part(part, given, reading, stack)
+            if module and first_with.setdefault(module, reading.name) and len(first_with) > 1:
+                first = next(iter(first_with))
+                raise InputError(
+                    f"{reading.name}: is {_name(module)}, but {first_with[first]} is "
+                    f"{_name(first)}. Give files of one format."
+                )
+            before = len(documents)
+            add(found)
+        if reading.originals:
+            reading.originals.documents = len(documents) - before
+    reading.name = whole
+    add(sheet.gathered_documents(reading))
+    return next(iter(first_with), jsonl), documents
 
 
 def _read(
-    source: Any, module: ModuleType | None, reading: Reading
-) -> tuple[ModuleType, list[Document]]:
-    documents, mentions = [], 0
+    source: Any, module: ModuleType | None, reading: Reading, keep_records: bool = False
+) -> tuple[ModuleType, Spool[Document]]:
     with ExitStack() as stack:
         if gc.isenabled():  # it would search the growing documents again and again, for nothing
             gc.disable()
             stack.callback(gc.enable)
-        module, found = stack.enter_context(documents_of(source, module, reading))
-        for document in found:
-            documents.append(document)
-            mentions += len(document.mentions)
-            reading.require_few(mentions)
+        module, documents = _documents(source, module, reading, keep_records)
+    mentions = any(document.mentions for document in documents)
     reading.finish(documents)
     reading.notes += [f"{repair}: {times:,}." for repair, times in (+reading.repairs).items()]
     if not mentions and reading.bad_spans:
@@ -286,7 +335,8 @@ def _is_labelled(mention: Mention) -> bool:
 
 
 def _read_gold(source: Any, reading: Reading) -> tuple[ModuleType, list[Document]]:
-    module, documents = _read(source, None, reading)
+    module, found = _read(source, None, reading)
+    documents = list(found)
     mentions = [mention for document in documents for mention in document.mentions]
     if not any(_is_labelled(mention) for mention in mentions):
         if any(m.candidates for m in mentions) or not any(m.entity for m in mentions):
@@ -297,11 +347,15 @@ def _read_gold(source: Any, reading: Reading) -> tuple[ModuleType, list[Document
     return module, documents
 
 
-def _join_gold(documents: list[Document], by_id: bool, gold: Reading, reading: Reading) -> None:
+def _join_gold(documents: Spool[Document], by_id: bool, gold: Reading, reading: Reading) -> None:
     counts: Counter[str] = Counter()
     gold_name, theirs = gold.name, list(reading.gold_documents.values())
-    for labelled, document in paired_documents(theirs, documents, gold.has_ids):
-        if document:
+    ours, labels_of = concerned(theirs, documents, gold.has_ids), defaultdict(list)
+    for labelled, twin in paired_documents(theirs, ours, gold.has_ids):
+        if twin:
+            labels_of[twin.id].append(labelled)
+    for document in changing(documents):
+        for labelled in labels_of.get(document.id, ()):
             counts.update(add_gold(document, labelled, by_id), documents=1)
     if not counts["matched"]:
         ids = f"{documents[0].id!r} and {next(iter(reading.gold_documents))!r}"
@@ -341,7 +395,8 @@ def read_input(
     """Read documents with their mentions.
 
     Args:
-        source: A path, "-" for standard input, a dictionary or a list of them, or a DataFrame.
+        source: A file, a folder or a list of those; "-" for standard input; a dictionary or a
+            list of them; or a DataFrame.
         gold: A second source, whose gold goes to the mentions with the same document id and span.
         format: The name of the source's format, if it is not to be recognised.
         columns: The user's column for some of ours, in whichever of the sources has it.
@@ -360,7 +415,6 @@ def read_input(
     reading.direction.better, reading.direction.is_stated = scores, bool(scores)
     reading.max_mentions, reading.holds_verdicts = MAX_MENTIONS, holds_verdicts
     reading.columns = parse_columns(columns, NAMES)
-    reading.originals = Originals() if keep_records else None
     gold_module = None
     if gold is not None:
         gold_name = _name_of(gold).replace("the documents", "the gold documents")
@@ -371,7 +425,7 @@ def read_input(
         reading.gold_documents = {document.id: document for document in labelled}
         reading.notes += [f"{gold_name}: {note}" for note in labels.notes]
         reading.warnings += labels.warnings
-    module, documents = _read(source, formats.get(format or ""), reading)
+    module, documents = _read(source, formats.get(format or ""), reading, keep_records)
     if gold is not None:
         by_id = bool({module, gold_module} & {kilt, kilt_answers})
         _join_gold(documents, by_id, labels, reading)
@@ -381,7 +435,7 @@ def read_input(
         _name(module),
         reading.notes,
         reading.warnings,
-        reading.originals,
+        reading.files,
         module,
         reading.has_ids,
         reading.header,
@@ -392,4 +446,4 @@ def read_input(
 
 def read_documents(path: Path) -> list[Document]:
     """The documents of `read_input`, without its notes and warnings."""
-    return read_input(path).documents
+    return list(read_input(path).documents)

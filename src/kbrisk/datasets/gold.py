@@ -1,13 +1,29 @@
 """Giving links their gold, from labels or from a second file."""
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from kbrisk.datasets.matching import match_mentions
+from kbrisk.datasets.terms import has_made_id, tidied
 from kbrisk.datasets.verdict_words import WRONG, gold_from_verdict
 from kbrisk.documents import NIL, Document, Mention
 from kbrisk.text import squeezed
 
 _REVIEW_KEYS = ("verdict", "drawn")
+
+
+def concerned(
+    labelled: Sequence[Document], linked: Iterable[Document], has_ids: bool
+) -> list[Document]:
+    """The only linked documents that `paired_documents` could pair."""
+    ids = {document.id for document in labelled if has_ids}
+    terms = {tidied(document.text) for document in labelled}
+    return [
+        document
+        for document in linked
+        if document.id in ids
+        or ((not has_ids or has_made_id(document)) and tidied(document.text) in terms)
+    ]
 
 
 def _gold(mention: Mention, label: Mention) -> str | None:

@@ -37,9 +37,10 @@ def from_cell(cell: Any) -> list[Any] | dict[str, Any] | None:
     if not (found := _BRACKETED.fullmatch(cell := cell.strip())):
         return None
     inside = found[found.lastindex or 0]
-    parts = re.split(r"\s*[,;]\s*|\s+", inside.strip())
-    if cell[0] != "(" and all(map(_CODE.fullmatch, parts)):  # "(1984)" and "[REC]" are titles
-        return list(parts)
+    if cell[0] != "(" and '"' not in inside:  # "(1984)" and "[REC]" are titles
+        parts = re.split(r"\s*[,;]\s*|\s+", inside.strip())
+        if all(map(_CODE.fullmatch, parts)):
+            return list(parts)
     if cell[0] == "(" and not inside.startswith(("'", '"', "(")):
         return None
     for text in (f"[{inside}]", cell):

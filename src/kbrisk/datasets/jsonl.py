@@ -11,7 +11,7 @@ from kbrisk.datasets.id_lists import as_list
 from kbrisk.datasets.reading import Reading, new_document, read_json
 from kbrisk.datasets.records import as_score, checked, get, offsets, other_keys
 from kbrisk.datasets.synonyms import meaning
-from kbrisk.documents import BETTER_SCORES, Document, Mention
+from kbrisk.documents import BETTER_SCORES, UNSTATED, Document, Mention
 from kbrisk.errors import InputError
 from kbrisk.io.output import writing
 
@@ -59,7 +59,7 @@ def _add_link(
         mention.entity = reading.entity(get(record, key, _ID, place, False), string)
         reading.states_entities = True
     elif listed:
-        reading.direction.unstated.append(mention)
+        reading.doubt(mention, UNSTATED)
         if mention.entity:
             reading.take_best_candidate(place)
     if mention.entity and mention.candidates.get(mention.entity) is None:
@@ -74,7 +74,7 @@ def _mention(record: Any, document: Document, place: str, reading: Reading) -> M
     extra = other_keys(record, _USED)
     if not reading.accepts_span(document.text, start, end, place, _stated_string(extra)):
         return None
-    mention = Mention(start, end, extra=extra, written=reading.kept(record))
+    mention = Mention(start, end, extra=extra)
     if isinstance(bounds := record.get("context"), str | dict):  # the user's own, such as words
         extra["context"] = bounds
     elif bounds:
@@ -114,6 +114,7 @@ def parse(record: Any, place: str, reading: Reading) -> Document:
     mentions = get(record, "mentions", (list,), place, required="mentions" not in record)
     for number, listed in enumerate(mentions or [], 1):
         if mention := _mention(listed, document, f"{place}, mention {number}", reading):
+            mention.written = reading.kept("mentions", number - 1)
             document.mentions.append(mention)
     return document
 

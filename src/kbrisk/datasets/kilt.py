@@ -9,7 +9,7 @@ from typing import Any
 
 from kbrisk.datasets.reading import Reading, new_document, read_json
 from kbrisk.datasets.records import as_score, get
-from kbrisk.documents import NIL, Document, Mention
+from kbrisk.documents import ANSWERED, NIL, UNANSWERED, Document, Mention
 from kbrisk.errors import InputError
 
 NAME = "KILT or GENRE"
@@ -117,9 +117,9 @@ def parse(record: Any, place: str, reading: Reading, answer_is_link: bool = Fals
         mention.gold = reading.gold(answer, string, place)
         _require_gold(output, bool(ranked) or "candidates" in record, place, reading)
         if not (reading.gold_only or reading.format_given or reading.holds_verdicts):
-            reading.answered.append(mention)
+            reading.doubt(mention, ANSWERED)
     if mention.candidates and not scored and (ranked is not pages):
-        reading.unanswered.append(mention)
+        reading.doubt(mention, UNANSWERED)
     named = mention.gold or mention.entity
     if answer and named and named != NIL and not scored and len(document.page_ids) == 1:
         document.page_ids = {named: next(iter(document.page_ids.values()))}

@@ -2,9 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from kbrisk.io.spool import Spool, rough_size
+
 Record = dict[str, Any]
+_Within = tuple[Any, ...]  # the key of a record's list and a position in it, or nothing
+
+_spool = partial(Spool, rough_size)
 
 
 class WrittenRow(NamedTuple):
@@ -16,24 +23,48 @@ class WrittenRow(NamedTuple):
 
 @dataclass
 class Originals:
-    """Corrections change the records in place. The writer then finds what differs."""
+    """One file of an input, or all of one that is in memory, and the changes to make in it."""
 
-    records: list[Any] = field(default_factory=list)  # its JSON objects, or its rows by column
-    values: list[Any] = field(default_factory=list)  # what holds those objects, such as an array
-    lines: list[str] = field(default_factory=list)  # of a text file, with their ends
+    name: str
+    below: Path | None = None  # its path in the folder to write, if the input is in parts
+    records: Spool[Any] = field(default_factory=_spool)  # its JSON objects, or its rows by column
+    lines: Spool[str] = field(default_factory=_spool)  # of a text file, with their ends
+    documents: int = 0  # how many it holds, unless it is a table
+    is_json: bool = False
     has_mark: bool = False  # whether it begins with a byte-order mark
-    parquet: bytes | None = None  # the content of such a file
+    parquet: Path | bytes | None = None  # such a file, or its content
 
     # Of a table:
     columns: dict[str, str] = field(default_factory=dict)  # the user's, by our name
     delimiter: str | None = None  # of a CSV or TSV file
-    rows: list[WrittenRow] = field(default_factory=list)  # the header, and all below it
-    by_line: dict[int, Record] = field(default_factory=dict)
-    # All the rows of each mention that has several, best first, by the id() of the best.
-    candidate_rows: dict[int, list[Record]] = field(default_factory=dict)
+    rows: Spool[WrittenRow] = field(default_factory=_spool)  # the header, and all below it
+    record_lines: set[int] = field(default_factory=set)  # those of the rows that are records
+
+    changed: dict[int, dict[_Within, Record]] = field(default_factory=dict)  # by record
+    changed_lines: dict[int, str] = field(default_factory=dict)  # by number, from 1
 
     def keeping(self, lines: Iterable[str]) -> Iterator[str]:
         """The lines, each of which is kept as it is read."""
         for line in lines:
             self.lines.append(line)
             yield line
+
+    def to_change(self, number: int, *within: Any) -> Record:
+        """A record, or an object in one of its lists. `corrected` shows what is done to it."""
+        own = self.changed.setdefault(number, {})
+        if within not in own:
+            record = self.records[number]
+            own[within] = dict(record[within[0]][within[1]] if within else record)
+        return own[within]
+
+    def corrected(self) -> Iterator[Record]:
+        """The records with their changes. One that is to be left out is empty."""
+        for number, record in enumerate(self.records):
+            for within, new in self.changed.get(number, {}).items():
+                if within:
+                    key, position = within
+                    new = record | {
+                        key: [*record[key][:position], new, *record[key][position + 1 :]]
+                    }
+                record = new
+            yield record

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from kbrisk.datasets.candidates import link_to_first, set_golds
 from kbrisk.datasets.id_lists import as_list
+from kbrisk.datasets.originals import Originals
 from kbrisk.datasets.reading import Reading
 from kbrisk.datasets.spans import cuts_word
 from kbrisk.documents import Document, Mention
@@ -77,7 +78,7 @@ def _mention(line: _Line, text: str, reading: Reading) -> Mention | None:
         stated = string
     if not reading.accepts_span(text, start, end, place, stated):
         return None
-    written = reading.kept({"lines": [line.number]})
+    written = reading.kept_line(line.number)
     mention = Mention(start, end, extra={"type": kind.strip()}, written=written)
     ids = _ids(rest[0]) if rest else []
     if reading.gold_only or reading.holds_verdicts:  # the format has no other place for gold
@@ -102,8 +103,8 @@ def _document(lines: list[_Line], reading: Reading) -> tuple[str, Document]:
         if said not in mentions:
             if mention := _mention(line, text, reading):
                 mentions[said] = mention
-        elif written := mentions[said].written:  # the same link again, as under a second type
-            written["lines"].append(line.number)
+        else:  # the same link again, as under a second type
+            mentions[said].written = (*mentions[said].written, *reading.kept_line(line.number))
     return place, Document(id, text, list(mentions.values()))
 
 
@@ -114,14 +115,15 @@ def from_lines(lines: Iterable[str], reading: Reading) -> Iterator[Document]:
     return reading.distinct(_document(list(own), reading) for _, own in groups)
 
 
-def correct(lines: list[str], mention: Mention, entity: str | None) -> None:
+def correct(files: list[Originals], mention: Mention, entity: str | None) -> None:
     """Give a mention's lines another entity, or -1 for none."""
-    for number in (mention.written or {})["lines"]:
+    for file, number in mention.written:
+        lines = files[file].lines
         line = lines[number - 1].rstrip("\r\n")
         cells = line.split("\t")
         prefix = _GENE.match(cells[_ENTITY]) if entity and entity.isdecimal() else None
         cells[_ENTITY] = (prefix[0] if prefix else "") + " ".join((entity or "-1").split())
-        lines[number - 1] = "\t".join(cells) + lines[number - 1][len(line) :]
+        files[file].changed_lines[number] = "\t".join(cells) + lines[number - 1][len(line) :]
 
 
 def read(path: Path, repairs: Counter[str]) -> Iterator[Document]:

@@ -4,8 +4,9 @@ import logging
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice, starmap
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -23,9 +24,10 @@ from kbrisk.datasets.direction import Direction
 from kbrisk.datasets.originals import Originals
 from kbrisk.datasets.synonyms import keys_for
 from kbrisk.datasets.verdict_words import settle_verdicts
-from kbrisk.documents import NIL, Document, Mention
+from kbrisk.documents import ANSWERED, NIL, UNANSWERED, UNSTATED, Document, Mention, Written
 from kbrisk.errors import InputError
 from kbrisk.io.columns import as_flag
+from kbrisk.io.spool import changing
 from kbrisk.io.text_files import read_lines
 from kbrisk.text import squeezed
 
@@ -62,7 +64,7 @@ class _Faults:
 class Reading:
     """One input as it is being read: what is wanted from it, and what has been noticed."""
 
-    name: str
+    name: str  # of the file that is being read, and in the end of the whole input
     gold_only: bool = False  # it serves as a study's data set, or as another file's gold
     need_entities: bool = True
     skip_bad_spans: bool = False
@@ -74,22 +76,22 @@ class Reading:
     header: list[str] = field(default_factory=list)  # if it is a table
     own_columns: list[str] = field(default_factory=list)  # the user's others, in `Mention.extra`
     dialects: list[ModuleType] = field(default_factory=list)  # of tables, until one is found
-    # A table is read whole unless this is set. The rows of a document must then be adjacent.
-    rows_at_once: int | None = None
+    table: Any = None  # the `sheet.Gathered` rows of all its files
+    id_prefix: str = ""  # tells one file's documents without an id from another's
     has_ids: bool = True  # or else it is a table of terms, whose ids are made from the terms
     gold_documents: dict[str, Document] = field(default_factory=dict)  # from a second file, by id
-    originals: Originals | None = None  # only if they are wanted
+    files: list[Originals] = field(default_factory=list)  # only if they are to be written back
     seen_ids: dict[str, str] = field(default_factory=dict)  # by spelling, if they are in no doubt
     states_entities: bool = False  # whether any mention has a key for its entity
     direction: Direction = field(init=False)
-    # Linked to the first of the candidates that the linker was given, for want of its answer.
-    unanswered: list[Mention] = field(default_factory=list)
-    # With a gold that may be no more than the linker's own answer again.
-    answered: list[Mention] = field(default_factory=list)
     repairs: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     _spans: int = 0
+    _places: dict[str, str] = field(default_factory=dict)  # of the documents, by id
+    _doubted: Counter[str] = field(
+        default_factory=Counter
+    )  # how many have each of `Mention.doubts`
     _bad: _Faults = field(default_factory=_Faults)
     _cut: _Faults = field(default_factory=_Faults)
     _doubts: Counter[str] = field(default_factory=Counter)
@@ -159,15 +161,37 @@ class Reading:
         """Record a mention that has candidates, and no key for its entity."""
         self._best_taken.add(place)
 
-    def kept(self, record: dict[str, Any]) -> dict[str, Any] | None:
-        """The value for `Mention.written`."""
-        return record if self.originals else None
+    def doubt(self, mention: Mention, kind: str) -> None:
+        """Give a mention one more of `Mention.doubts`."""
+        mention.doubts += (kind,)
+        self._doubted[kind] += 1
+
+    @property
+    def originals(self) -> Originals | None:
+        """Those of the file that is being read, if they are wanted."""
+        return self.files[-1] if self.files else None
+
+    def keep(self, record: Any) -> Sequence[Written]:
+        """Keep the next record, if the file is to be written back. Gives what `kept` then does."""
+        if self.files:
+            self.files[-1].records.append(record)
+        return self.kept()
+
+    def kept(self, *within: str | int) -> Sequence[Written]:
+        """The value for `Mention.written`: the last record, or an object in one of its lists."""
+        if not self.files:
+            return ()
+        return [(len(self.files) - 1, len(self.files[-1].records) - 1, *within)]
+
+    def kept_line(self, number: int) -> Sequence[Written]:
+        """The same, in a format that has lines and no records."""
+        return [(len(self.files) - 1, number)] if self.files else ()
 
     def require_few(self, mentions: int) -> None:
         """Refuse an input as soon as it is seen to have too many mentions."""
         if self.max_mentions is not None and mentions > self.max_mentions:
             raise InputError(
-                f"{self.name}: over {self.max_mentions:,} mentions. Split it by document."
+                f"{self.name}: over {self.max_mentions:,} mentions. Give fewer at a time."
             )
 
     def accepts_span(
@@ -241,7 +265,7 @@ class Reading:
 
     def distinct(self, documents: Iterable[tuple[str, Document]]) -> Iterator[Document]:
         """Refuse a repeated id. A span that a document marks again is a bad span."""
-        seen: dict[str, str] = {}
+        seen = self._places
         for place, document in documents:
             if document.id in seen:
                 raise InputError(
@@ -266,23 +290,28 @@ class Reading:
             bad.first and f"{bad.first}{bad.cause()} Bad spans: {bad.count:,} of {self._spans:,}."
         )
 
-    def _settle_links(self, documents: list[Document]) -> None:
+    def _settle_links(self, documents: Sequence[Document]) -> None:
         """Decide which entity each mention is linked to, where that takes the whole input."""
-        if self.unanswered and _has_scores(documents):  # the linker answered the others
-            for mention in self.unanswered:
+
+        def doubted(kind: str, among: Iterable[Document]) -> Iterator[Mention]:
+            return (m for document in among for m in document.mentions if kind in m.doubts)
+
+        if self._doubted[UNANSWERED] and _has_scores(documents):  # the linker answered the others
+            for mention in doubted(UNANSWERED, changing(documents)):
                 mention.entity, mention.unranked = None, list(mention.candidates)
                 mention.candidates = {}
-        if len(self.answered) >= _ENOUGH_ANSWERS and all(m.gold == m.entity for m in self.answered):
+        is_enough = self._doubted[ANSWERED] >= _ENOUGH_ANSWERS
+        if is_enough and all(m.gold == m.entity for m in doubted(ANSWERED, documents)):
             self.note('Every "answer" is the link, so none is gold. --format kilt says that it is.')
-            for mention in self.answered:
+            for mention in doubted(ANSWERED, changing(documents)):
                 mention.gold = None
         if self.direction.better or (self.need_entities and not self.gold_only):
-            self.direction.settle(documents)
+            self.direction.settle(documents, picks_links=bool(self._doubted[UNSTATED]))
         notes, warnings = settle_strays(documents, self.name)
         self.notes += self.direction.notes + notes
         self.warnings += self.direction.warnings + warnings
 
-    def _settle_cut_words(self, documents: list[Document]) -> None:
+    def _settle_cut_words(self, documents: Sequence[Document]) -> None:
         """Spans that cut words are bad if the offsets are miscounted, and otherwise meant.
 
         Wikipedia's own links cut words, as in "[Austria]n", which looks like an inclusive end. Such
@@ -302,16 +331,16 @@ class Reading:
             )
         else:
             bad.count, bad.first = bad.count + cut.count, bad.first or found + cut.cause()
-            for document in documents:
+            for document in changing(documents):
                 document.mentions = [
                     m
                     for m in document.mentions
                     if (m.start, m.end, document.string(m)) not in self._cut_places
                 ]
 
-    def finish(self, documents: list[Document]) -> None:
+    def finish(self, documents: Sequence[Document]) -> None:
         """Refuse or report what only the whole input shows."""
-        bad = self._bad
+        bad, self._places = self._bad, {}
         if bad.count and not self.skip_bad_spans:
             in_study = self.max_mentions is None
             raise InputError(
@@ -352,19 +381,19 @@ class Reading:
             log.warning("%s", warning)
 
 
-def _has_scores(documents: list[Document]) -> bool:
+def _has_scores(documents: Sequence[Document]) -> bool:
     scores = (s for d in documents for m in d.mentions for s in m.candidates.values())
     return any(score is not None for score in scores)
 
 
-def _possible_scores(documents: list[Document]) -> str:
+def _possible_scores(documents: Sequence[Document]) -> str:
     """If no link has a score, the user's keys that hold fractions, in words."""
     if _has_scores(documents):
         return ""
-    mentions = [mention for document in documents for mention in document.mentions]
+    mentions = (mention for document in documents for mention in document.mentions)
     keys = {
         repr(key): None
-        for mention in mentions[:1000]
+        for mention in islice(mentions, 1000)
         for key, value in mention.extra.items()
         if re.fullmatch(r"\s*-?\d*[.,]\d+([eE].*)?", str(value))
     }
@@ -393,7 +422,15 @@ def new_document(
 
 def parse_all(found: records.Records, parse: Parse, reading: Reading) -> Iterator[Document]:
     """The document of each record."""
-    return reading.distinct((place, parse(record, place, reading)) for place, record in found)
+
+    def parsed(place: str, record: Any) -> tuple[str, Document]:
+        reading.keep(record)
+        document = parse(record, place, reading)
+        if document.id == place.rpartition(", ")[2]:
+            document.id = reading.id_prefix + document.id
+        return place, document
+
+    return reading.distinct(starmap(parsed, found))
 
 
 def read_json(path: Path, parse: Parse, repairs: Counter[str]) -> Iterator[Document]:

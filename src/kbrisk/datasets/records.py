@@ -1,5 +1,6 @@
 """JSON records, from lines, arrays or memory, and their fields."""
 
+import io
 import json
 import math
 import re
@@ -10,7 +11,7 @@ from os import PathLike
 from typing import Any
 
 from kbrisk.errors import InputError
-from kbrisk.io.text_files import JSON, parse_number
+from kbrisk.io.text_files import JSON, MAX_AT_ONCE, parse_number, require_size
 
 Records = Iterator[tuple[str, Any]]  # each record's place, for messages, and its value
 
@@ -23,7 +24,7 @@ _KINDS = {
     bool: "true or false",
 }
 _CONTENT = re.compile(r"[^\s\ufeff]")
-_GIVE = "Give one path, a list of dictionaries or a DataFrame."
+_GIVE = "Give paths, a list of dictionaries or a DataFrame."
 _NO_SCORE = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", ".", "\\n"}
 
 
@@ -44,6 +45,14 @@ def _values(text: str, name: str, line: int) -> Iterator[tuple[int, Any]]:
         yield line, value
 
 
+def _joined(lines: Iterable[str], name: str) -> str:
+    text = io.StringIO(newline="")
+    for line in lines:
+        text.write(line)
+        require_size(text.tell(), MAX_AT_ONCE, name, "Write one object per line.")
+    return text.getvalue()
+
+
 def _file_values(lines: Iterable[str], name: str) -> Iterator[tuple[int, Any]]:
     lines, seen = iter(lines), False
     for number, line in enumerate(lines, 1):
@@ -52,7 +61,7 @@ def _file_values(lines: Iterable[str], name: str) -> Iterator[tuple[int, Any]]:
         except InputError:
             if seen:
                 raise
-            yield from _values("".join(chain([line], lines)), name, number)  # it is indented
+            yield from _values(_joined(chain([line], lines), name), name, number)  # it is indented
             return
         seen = seen or bool(values)
         yield from values

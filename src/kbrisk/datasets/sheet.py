@@ -4,14 +4,16 @@ import datetime
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain, groupby, islice
+from itertools import chain, islice, starmap
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+import numpy as np
 
 from kbrisk.datasets.candidates import (
     PARALLEL_SCORES,
@@ -30,18 +32,28 @@ from kbrisk.datasets.sheet_rows import (
     CandidateRows,
     Row,
     is_totals,
-    restore_offsets,
-    restore_whole_ids,
+    mend_for_ids,
+    mend_for_offsets,
 )
 from kbrisk.datasets.snippets import at_offsets
 from kbrisk.datasets.synonyms import NAMES, meaning
 from kbrisk.datasets.terms import numbered, term_id, tidied
-from kbrisk.documents import BETTER_SCORES, HIGHER, Document, Mention, Snippet, from_snippets
+from kbrisk.documents import (
+    BETTER_SCORES,
+    HIGHER,
+    Document,
+    Mention,
+    Snippet,
+    Written,
+    from_snippets,
+)
 from kbrisk.errors import InputError
 from kbrisk.io.csv_output import from_text
+from kbrisk.io.spool import Spool, rough_size
 from kbrisk.io.text_files import Rows, Table, decode_lines, named_rows, opened, split_table
 from kbrisk.io.workbooks import workbook_table
 from kbrisk.kb.spellings import is_destroyed
+from kbrisk.progress import progress
 
 NAME = "a sheet"
 SHAPE = '"mention", "entity"; with "doc", "left", "right", or "doc", "text", "start", "end"'
@@ -51,7 +63,10 @@ UNNAMED = re.compile(r"unnamed column \d+")  # what a column without a heading i
 _READ = set(NAMES) - {"entity_name", "rank", "verdict", "drawn"}  # those stay in `Mention.extra`
 _CLEAR_HEADER = 4  # columns of ours
 _SHOWN = 50  # rows, by which a refusal suggests columns
-_MAX_PADDED = 200_000_000  # characters in all the texts that are rebuilt around offsets
+# Characters in all the texts that are rebuilt around offsets: at first, and with each row.
+_MAX_PADDED, _PADDED_PER_ROW = 200_000_000, 2000
+
+_Groups = Iterable[tuple[str, list[Row]]]  # each document's id and rows
 
 
 def recognises(record: dict[str, Any]) -> bool:
@@ -117,6 +132,7 @@ def _link_fields(row: Row, string: str, layout: Layout, reading: Reading) -> dic
         "gold": link.gold,
         "extra": link.extra,
         "written": row.written,
+        "lowest": link.lowest,
     } | ({"other_golds": link.other_golds} if link.other_golds else {})
 
 
@@ -167,10 +183,11 @@ def _from_terms(id: str, rows: list[Row], layout: Layout, reading: Reading) -> D
 
 
 def _from_snippets(
-    rows: dict[str, list[Row]], layout: Layout, reading: Reading
-) -> Iterator[Document]:
+    groups: _Groups, layout: Layout, reading: Reading
+) -> Iterator[tuple[Row, Document]]:
     unplaced, room = [], _MAX_PADDED
-    for id, group in rows.items():
+    for id, group in groups:
+        room += _PADDED_PER_ROW * len(group)
         snippets = [_snippet(row, layout, reading) for row in group]
         document = None
         if any("start" in row.cells and "end" in row.cells for row in group):
@@ -183,7 +200,7 @@ def _from_snippets(
                 )
             if not document:
                 unplaced.append(id)
-        yield document or from_snippets(id, _tidied(snippets))
+        yield group[0], document or from_snippets(id, _tidied(snippets))
     if unplaced:
         reading.warnings.append(
             f"{reading.name}: start and end do not fit the rows of {len(unplaced):,} documents, "
@@ -191,98 +208,166 @@ def _from_snippets(
         )
 
 
-def _grouped(rows: list[Row], layout: Layout, reading: Reading) -> dict[str, list[Row]]:
-    """The rows by their document or, without one, by their term."""
-    by_id: dict[str, list[Row]] = {}
+@dataclass
+class Gathered:
+    """The rows of all of a table's files. A document's may lie anywhere among them."""
+
+    layout: Layout
+    first_file: str
+    rows: Spool[Row] = field(default_factory=partial(Spool, Row.size))
+
+    def require_alike(self, layout: Layout, file: str) -> None:
+        """Refuse another file's layout unless its columns mean the same. It may have more."""
+        own = self.layout
+        is_alike = (own.required, own.dialect) == (layout.required, layout.dialect)
+        is_alike &= ("doc" in own.keys) == ("doc" in layout.keys)
+        if not is_alike or own.keys | layout.keys != layout.keys | own.keys:
+            raise InputError(
+                f"{file}: has the columns {', '.join(layout.keys.values())}, but "
+                f"{self.first_file} has {', '.join(own.keys.values())}. Give all parts the same."
+            )
+        own.score = own.score if "score" in own.keys else layout.score
+        own.keys = own.keys | layout.keys
+
+
+def _gather(rows: Iterable[Row], layout: Layout, reading: Reading) -> None:
+    table = reading.table = reading.table or Gathered(layout, reading.name)
+    table.require_alike(layout, reading.name)
+    reading.dialects = [layout.dialect] if layout.dialect else []
+    reading.has_ids = "doc" in layout.keys or hasattr(layout.dialect, "GIVES_IDS")
+    reading.own_columns += [
+        name
+        for name in layout.names
+        if (name not in layout.keys or name == "rank") and not UNNAMED.fullmatch(name)
+        if name not in reading.own_columns
+    ]
+    if reading.originals:
+        reading.originals.columns = layout.keys
+    last_text = None
+    for row in progress(rows, "rows"):
+        if "text" in row.cells:  # a document's rows share one copy
+            text = row.cells["text"]
+            row.cells["text"] = last_text = last_text if text == last_text else text
+        row.number = len(table.rows)
+        table.rows.append(row)
+        reading.require_few(row.number + 1)
+
+
+def _grouping(rows: Spool[Row], keys: Iterable[str | None]) -> Callable[[], _Groups]:
+    """What goes through the rows of each key, in the order in which the keys first come.
+
+    `keys` has one for each row, or None for a row that is left out.
+    """
+    numbers: dict[str | None, int] = {None: 0}
+    group = np.fromiter((numbers.setdefault(key, len(numbers)) for key in keys), int)
+    order = np.argsort(group, kind="stable")[np.sum(group == 0) :]
+    sizes, names = np.bincount(group)[1:].tolist(), list(filter(None, numbers))
+    if (np.diff(order) < 0).any():
+        rows, order = Spool(Row.size, rows.taken(order)), np.arange(len(order))
+
+    def groups() -> _Groups:
+        found = rows.taken(order)
+        return ((name, list(islice(found, n))) for name, n in zip(names, sizes, strict=True))
+
+    return groups
+
+
+def _as_written(rows: Iterable[Row]) -> Iterator[Row]:
+    """The rows in their table's order."""
+    kept, numbers = Spool(Row.size), []
     for row in rows:
-        if layout.has_terms and not any(row.text(c).strip() for c in ("mention", "entity", "gold")):
-            reading.repairs["Rows without a mention and an entity, which are left out"] += 1
-            continue
-        id = tidied(row.text("doc")) if reading.has_ids else term_id(row.text("mention"))
-        if not id:
-            raise InputError(f"{row.place}: doc is empty. Fill it in on every row.")
-        by_id.setdefault(id, []).append(row)
-    return by_id
+        kept.append(row)
+        numbers.append(row.number)
+    return kept.taken(np.argsort(numbers))
 
 
-def _built(by_id: dict[str, list[Row]], layout: Layout, reading: Reading) -> Iterator[Document]:
+def _mended(rows: Spool[Row], layout: Layout, reading: Reading) -> Spool[Row]:
+    """The rows that hold links, without what other programs have done to their cells."""
+    if dialect := layout.dialect:
+        subjects = (row.text("doc").strip() or row.text("mention") or " " for row in rows)
+        groups = _grouping(rows, subjects)()
+        links = chain.from_iterable(dialect.links_in(own, reading) for _, own in groups)
+        rows = Spool(Row.size, _as_written(links))
+    mends = {c: mend_for_ids(rows, c, reading) for c in ("entity", "gold") if c in layout.keys}
+    mends |= {c: mend_for_offsets(rows, c) for c in ("start", "end") if c in layout.keys}
+    if needed := [(column, mend) for column, mend in mends.items() if mend]:
+        for row in rows.changing():
+            for column, mend in needed:
+                if cell := row.cells.get(column):
+                    row.cells[column] = mend(cell)
+    return rows
+
+
+def _document_id(row: Row, layout: Layout, reading: Reading) -> str | None:
+    """The id of a row's document or, without one, of its term. None if the row is left out."""
+    if layout.has_terms and not any(row.text(c).strip() for c in ("mention", "entity", "gold")):
+        reading.repairs["Rows without a mention and an entity, which are left out"] += 1
+        return None
+    id = tidied(row.text("doc")) if reading.has_ids else term_id(row.text("mention"))
+    if not id:
+        raise InputError(f"{row.place}: doc is empty. Fill it in on every row.")
+    return id
+
+
+def _by_document(rows: Spool[Row], layout: Layout, reading: Reading) -> _Groups:
+    """Each document's rows, one for each mention."""
+    grouped = _grouping(rows, (_document_id(row, layout, reading) for row in rows))
+    candidates = CandidateRows(layout.score, layout.has_terms, bool(layout.dialect))
+    groups = grouped()
+    if candidates.are_found((own for _, own in grouped()), reading):
+        groups = ((id, list(candidates.merged(own, reading))) for id, own in groups)
+    if reading.has_ids:
+        return groups
+    repeats: Counter[str] = Counter()
+    terms = _as_written(row for _, own in groups for row in own)
+    return ((numbered(term_id(row.text("mention")), repeats), [row]) for row in terms)
+
+
+def _built(groups: _Groups, layout: Layout, reading: Reading) -> Iterator[tuple[Row, Document]]:
+    """Each document, after its first row."""
     if layout.has_terms or "text" in layout.required or "mention" not in layout.required:
         build = _from_whole_text if "text" in layout.required else _from_spans
         build = _from_terms if layout.has_terms else build
-        return (build(id, rows, layout, reading) for id, rows in by_id.items())
+        return ((rows[0], build(id, rows, layout, reading)) for id, rows in groups)
     if "left" not in layout.required and reading.need_entities:
         reading.warn(
             f"{reading.name}: has no text around its mentions, so none is used or shown. Add "
             "the columns left and right, or the whole document as text."
         )
-    return _from_snippets(by_id, layout, reading)
+    return _from_snippets(groups, layout, reading)
 
 
-def _pieces(rows: Iterable[Row], layout: Layout, reading: Reading) -> Iterator[list[Row]]:
-    """All the rows at once, or about `rows_at_once` of them without cutting a document."""
-    piece: list[Row] = []
-    column, count = "doc" if "doc" in layout.keys else "mention", 0
-    for _, adjacent in groupby(rows, lambda row: row.cells.get(column)):
-        for row in adjacent:
-            piece.append(row)
-            reading.require_few(count := count + 1)
-        if reading.rows_at_once and len(piece) >= reading.rows_at_once:
-            yield piece
-            piece = []
-    yield piece
+def _placed(first: Row, document: Document) -> tuple[str, Document]:
+    if type(first.cells.get("doc")) is int:
+        document.extra["id"] = first.cells["doc"]
+    for mention in document.mentions:
+        document.names |= names_of(mention)
+        # In a ranking of ours, `name` is the entity's. Elsewhere it could be anything's.
+        if mention.entity and "risk" in mention.extra and "name" in mention.extra:
+            document.names.setdefault(mention.entity, str(mention.extra["name"]))
+    return first.place, document
 
 
-def _placed_documents(
-    rows: Iterable[Row], layout: Layout, reading: Reading
-) -> Iterator[tuple[str, Document]]:
-    candidates = CandidateRows(layout.score, layout.has_terms, bool(layout.dialect))
-    repeats: Counter[str] = Counter()
-    for piece in _pieces(rows, layout, reading):
-        if layout.dialect:
-            piece = layout.dialect.links_in(piece, reading)
-        by_id = _grouped(piece, layout, reading)
-        for column in ("entity", "gold"):
-            restore_whole_ids(piece, column, reading)
-        for column in ("start", "end"):
-            restore_offsets(piece, column)
-        reading.direction.state(row.cells.get(BETTER_SCORES) for row in piece)
-        candidates.merge(by_id, reading)
-        if not reading.has_ids:
-            id_at = {row.place: (id, row) for id, own in by_id.items() for row in own}
-            in_order = filter(None, (id_at.get(row.place) for row in piece))
-            by_id = {numbered(id, repeats): [row] for id, row in in_order}
-        for document in _built(by_id, layout, reading):
-            first = by_id[document.id][0]
-            if type(first.cells.get("doc")) is int:
-                document.extra["id"] = first.cells["doc"]
-            for mention in document.mentions:
-                document.names |= names_of(mention)
-                # In a ranking of ours, `name` is the entity's. Elsewhere it could be anything's.
-                if mention.entity and "risk" in mention.extra and "name" in mention.extra:
-                    document.names.setdefault(mention.entity, str(mention.extra["name"]))
-            yield first.place, document
-
-
-def _documents(rows: Iterable[Row], layout: Layout, reading: Reading) -> Iterator[Document]:
-    reading.dialects = [layout.dialect] if layout.dialect else []
-    reading.has_ids = "doc" in layout.keys or hasattr(layout.dialect, "GIVES_IDS")
-    reading.own_columns = [
-        name
-        for name in layout.names
-        if (name not in layout.keys or name == "rank") and not UNNAMED.fullmatch(name)
-    ]
+def gathered_documents(reading: Reading) -> Iterator[Document]:
+    """The documents of the rows that the `gather_` functions were given, if any."""
+    table, reading.table = reading.table, None
+    if not table:
+        return iter([])
+    layout = table.layout
     if layout.dialect:
         reading.direction.state([HIGHER])
     elif layout.has_terms and not (reading.holds_verdicts or reading.gold_only):
         reading.note("The mentions are read as terms, without a text around them.")
-    if reading.originals:
-        reading.originals.columns = layout.keys
-    return reading.distinct(_placed_documents(rows, layout, reading))
+    rows = _mended(table.rows, layout, reading)
+    if BETTER_SCORES in layout.keys:
+        reading.direction.state(row.cells.get(BETTER_SCORES) for row in rows)
+    built = _built(_by_document(rows, layout, reading), layout, reading)
+    return reading.distinct(starmap(_placed, built))
 
 
-def _from_table(table: Table, reading: Reading) -> Iterator[Document]:
+def _gather_table(table: Table, reading: Reading) -> None:
     if not table.header:
-        return iter([])
+        return
     if len(table.header) < 2 and (reading.need_entities or not merit(table.header, reading)):
         raise NoSheet(f"{reading.name}: no line near the top is the header of a sheet.")
     header = [column or f"unnamed column {n}" for n, column in enumerate(table.header, 1)]
@@ -295,13 +380,14 @@ def _from_table(table: Table, reading: Reading) -> Iterator[Document]:
     layout = layout_of(header, peek, f"{reading.name}, line {table.line}", reading)
     names, originals = layout.names, reading.originals
     if originals:
-        originals.delimiter, originals.rows = table.delimiter, [WrittenRow(table.line, header)]
+        originals.delimiter = table.delimiter
+        originals.rows.append(WrittenRow(table.line, header))
 
-    def kept(line: int, cells: Iterable[Any]) -> dict[str, Any] | None:
-        if originals:
-            originals.records.append(dict(zip(header, cells, strict=False)))
-            originals.by_line[line] = originals.records[-1]
-        return originals.records[-1] if originals else None
+    def kept(line: int, cells: Iterable[Any]) -> Sequence[Written]:
+        if not originals:
+            return ()
+        originals.record_lines.add(line)
+        return reading.keep(dict(zip(header, cells, strict=False)))
 
     def without_totals() -> Rows:
         words = next(name for name in ("mention", "text", "start") if name in layout.required)
@@ -318,25 +404,28 @@ def _from_table(table: Table, reading: Reading) -> Iterator[Document]:
 
     found = named_rows(replace(table, rows=without_totals()), names, layout.required, reading.name)
     rows = (Row(f"{reading.name}, line {n}", cells, kept(n, cells.values())) for n, cells in found)
-    return _documents(rows, layout, reading)
+    _gather(rows, layout, reading)
 
 
-def from_lines(lines: Iterable[str], reading: Reading) -> Iterator[Document]:
-    """The documents of a CSV or TSV file."""
-    return _from_table(split_table(lines, reading.name, partial(merit, reading=reading)), reading)
+def gather_lines(lines: Iterable[str], reading: Reading) -> None:
+    """Take in the rows of a CSV or TSV file."""
+    _gather_table(split_table(lines, reading.name, partial(merit, reading=reading)), reading)
 
 
-def from_workbook(stream: Any, reading: Reading, max_bytes: int) -> Iterator[Document]:
-    """The documents of an .xlsx file."""
+def gather_workbook(stream: Any, reading: Reading, max_bytes: int) -> None:
+    """Take in the rows of an .xlsx file."""
     of_header = partial(merit, reading=reading)
     table = workbook_table(stream, reading.name, of_header, _CLEAR_HEADER, max_bytes)
-    return _from_table(table, reading)
+    _gather_table(table, reading)
 
 
-def from_records(records: Records, reading: Reading, is_even: bool = False) -> Iterator[Document]:
-    """The documents of rows that are objects. If `is_even`, the first has all of the columns."""
+def gather_records(records: Records, reading: Reading, is_even: bool = False) -> None:
+    """Take in rows that are objects. If `is_even`, the first has all of the columns."""
     found = ((place, checked(record, "row", (dict,), place)) for place, record in records)
-    head = list(islice(found, _SHOWN if is_even else None))
+    head = Spool[tuple[str, Any]](lambda placed: rough_size(placed[1]))
+    for placed in islice(found, _SHOWN if is_even else None):
+        head.append(placed)
+        reading.require_few(len(head))
     header = list(dict.fromkeys(chain.from_iterable(record for _, record in head)))
 
     def peek() -> list[Any]:
@@ -345,10 +434,10 @@ def from_records(records: Records, reading: Reading, is_even: bool = False) -> I
     layout = layout_of(header, peek, reading.name, reading)
     names = dict(zip(header, layout.names, strict=True))
     rows = (
-        Row(place, {names[key]: cell for key, cell in row.items()}, reading.kept(row))
+        Row(place, {names[key]: cell for key, cell in row.items()}, reading.keep(row))
         for place, row in chain(head, found)
     )
-    return _documents(rows, layout, reading)
+    _gather(rows, layout, reading)
 
 
 def read(
@@ -359,9 +448,10 @@ def read(
     reading.dialects = [dialect] if dialect else []
     with opened(path, str(path), sys.maxsize - 1) as stream:
         if path.suffix.lower() == ".xlsx":
-            documents = list(from_workbook(stream, reading, sys.maxsize))
+            gather_workbook(stream, reading, sys.maxsize)
         else:
-            documents = list(from_lines(decode_lines(stream, str(path)), reading))
+            gather_lines(decode_lines(stream, str(path)), reading)
+    documents = list(gathered_documents(reading))
     reading.finish(documents)
     reading.log()
     return iter(documents)

@@ -3,16 +3,17 @@
 import datetime
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from kbrisk.datasets.reading import Reading
 from kbrisk.datasets.records import as_score, checked, get
 from kbrisk.datasets.terms import tidied
-from kbrisk.documents import LOWER
+from kbrisk.documents import LOWER, Written
 from kbrisk.errors import InputError
 from kbrisk.io.csv_output import from_text
+from kbrisk.io.spool import rough_size
 
 _TOTAL = re.compile(
     r"(grand |sub-?)?(totals?|sum|summe|gesamt|average|mean|count)\b[\w ()]{0,20}:?", re.IGNORECASE
@@ -21,6 +22,7 @@ _FIGURE = re.compile(r"[-+\d\s.,'%]*|=.*")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.'’\s])\d{3}(\1\d{3})*")
 _SHORT = re.compile(r"-?\d{1,3}|\D*")
 _ZERO_DECIMALS = re.compile(r"(.+)[.,]0+")
+_EXAMINED = 2000  # mentions with several rows, for the direction of their scores
 _PLACE = ("left", "mention", "right", "start", "end")
 
 
@@ -30,7 +32,15 @@ class Row:
 
     place: str
     cells: dict[str, Any]  # by our name for the column, if we have one
-    written: dict[str, Any] | None  # by the user's name, if the sheet is to be written back
+    written: Sequence[Written] = ()  # as a mention's
+    number: int = 0  # among the rows of all the table's files
+
+    def __reduce__(self) -> tuple[Any, ...]:  # several times as fast as the default
+        return Row, (self.place, self.cells, self.written, self.number)
+
+    def size(self) -> int:
+        """About its bytes in memory."""
+        return 250 + rough_size(self.cells)
 
     def text(self, column: str) -> str:
         """A cell as text, which a workbook or a data frame may hold as a number."""
@@ -70,46 +80,55 @@ def is_totals(cells: Sequence[Any], doc_column: int, words_column: int) -> bool:
     return len(words) == 1 and bool(_TOTAL.fullmatch(words[0])) and doc in ("", words[0])
 
 
-def restore_whole_ids(rows: list[Row], column: str, reading: Reading) -> None:
-    """Undo what is done to ids that are numbers.
+Mend = Callable[[Any], Any]  # gives a cell as it was meant
+
+
+def mend_for_ids(rows: Sequence[Row], column: str, reading: Reading) -> Mend | None:
+    """What undoes the changes to a column of ids that are numbers, if it shows any.
 
     pandas writes 7 as 7.0 if its column has a gap, and a spreadsheet may write 1017 as 1,017.
     """
-    filled = [row for row in rows if row.cells.get(column)]
-    if 0 < len(filled) < len(rows) and all(
-        re.fullmatch(r"-?\d+\.0", str(row.cells[column])) for row in filled
-    ):
-        for row in filled:
-            row.cells[column] = str(row.cells[column]).removesuffix(".0")
+
+    def ids() -> Iterator[str]:
+        return (str(cell) for row in rows if (cell := row.cells.get(column)))
+
+    if all(re.fullmatch(r"-?\d+\.0", id) for id in ids()):
+        if not 0 < sum(1 for _ in ids()) < len(rows):
+            return None
         reading.note(f"Every {column} ends in .0, which is taken off.")
+        return lambda cell: str(cell).removesuffix(".0")
     # A spreadsheet would have grouped the digits of every long number in the column.
-    ids = (str(row.cells[column]) for row in filled)
-    if all(_GROUPED.fullmatch(id) or _SHORT.fullmatch(id) for id in ids):
-        for row in filled:
-            if not (grouped := _GROUPED.fullmatch(str(row.cells[column]))):
-                continue
-            if grouped[1] == ".":  # as some catalogues' codes have
-                reading.warn(
-                    f"{reading.name}: every {column} is read as written. If the point in "
-                    f"{grouped[0]!r} separates thousands, format the column as text."
-                )
-                return
-            row.cells[column] = grouped[0].replace(grouped[1], "")
-            reading.note(f"The separators of thousands are taken out of every {column}.")
+    if not all(_GROUPED.fullmatch(id) or _SHORT.fullmatch(id) for id in ids()):
+        return None
+    examples = {grouped[1]: grouped[0] for id in ids() if (grouped := _GROUPED.fullmatch(id))}
+    if "." in examples:  # as some catalogues' codes have
+        reading.warn(
+            f"{reading.name}: every {column} is read as written. If the point in "
+            f"{examples['.']!r} separates thousands, format the column as text."
+        )
+    if not examples or "." in examples:
+        return None
+    reading.note(f"The separators of thousands are taken out of every {column}.")
+    return lambda cell: re.sub(r"\D", "", cell) if _GROUPED.fullmatch(str(cell)) else cell
 
 
-def restore_offsets(rows: list[Row], column: str) -> None:
-    """Undo a spreadsheet's formats, such as 1,200 and 12,00. Offsets have no fractions."""
-    odd = [r for r in rows if type(cell := r.cells.get(column)) is str and not cell.isdecimal()]
-    cells = [row.cells[column].strip() for row in odd]
+def mend_for_offsets(rows: Sequence[Row], column: str) -> Mend:
+    """What undoes a spreadsheet's formats, such as 1,200 and 12,00. Offsets have no fractions."""
     # 1.000 is one if the whole column has decimals, and otherwise a thousand.
-    has_decimals = len(odd) == len(rows) and all(map(_ZERO_DECIMALS.fullmatch, cells))
-    for row, cell in zip(odd, cells, strict=True):
+    cells = (row.cells.get(column) for row in rows)
+    has_decimals = all(type(c) is str and _ZERO_DECIMALS.fullmatch(c.strip()) for c in cells)
+
+    def mend(cell: Any) -> Any:
+        if type(cell) is not str or cell.isdecimal():
+            return cell
+        cell = cell.strip()
         if (found := _ZERO_DECIMALS.fullmatch(cell)) and (
             has_decimals or not _GROUPED.fullmatch(cell)
         ):
             cell = found[1]
-        row.cells[column] = re.sub(r"\D", "", cell) if _GROUPED.fullmatch(cell) else cell
+        return re.sub(r"\D", "", cell) if _GROUPED.fullmatch(cell) else cell
+
+    return mend
 
 
 def _by_place(rows: list[Row], columns: list[str]) -> list[list[Row]]:
@@ -170,8 +189,7 @@ def _merged(rows: list[Row], score_column: str, better: str | None, reading: Rea
                 f"{filled[0].place}: has a {column}, but the row of that mention's best candidate "
                 f"({best.place}) has none. Put the mention's {column} there."
             )
-    if reading.originals:
-        reading.originals.candidate_rows[id(best.written)] = [r.written or {} for r in ordered]
+    best = replace(best, written=[written for row in ordered for written in row.written])
     if len({row.text("entity") for row in rows}) == 1:
         return best
     listed = [
@@ -180,7 +198,7 @@ def _merged(rows: list[Row], score_column: str, better: str | None, reading: Rea
         for row in (ordered if "rank" in best.cells else rows)
     ]
     text = {"text": rows[0].cells["text"]} if not best.cells.get("text", True) else {}
-    return Row(best.place, best.cells | text | {"candidates": listed}, best.written)
+    return replace(best, cells=best.cells | text | {"candidates": listed})
 
 
 @dataclass
@@ -190,17 +208,18 @@ class CandidateRows:
     score_column: str
     has_terms: bool
     is_certain: bool  # that rows at one place are one mention, even if they repeat each other
-    _is_found: bool = False  # in an earlier piece of the table
+    _columns: list[str] = field(default_factory=list)  # those that tell a row's place
+    _better: str | None = None
 
     def _are_one(self, rows: list[Row]) -> bool:
         are_rivals = _are_rival_terms if self.has_terms else _are_rivals
         return len(rows) > 1 and (self.is_certain or are_rivals(rows))
 
-    def _is_shown(self, rivals: list[list[Row]], rows: int, reading: Reading) -> bool:
+    def _is_shown(self, rivals: list[list[Row]], share: float, reading: Reading) -> bool:
         """A few such rows may as well be a repeated sentence, or a span that is marked twice."""
         cells = rivals[0][0].cells
         is_told = "rank" in cells if self.has_terms else "start" in cells and "score" in cells
-        if self.is_certain or self._is_found or is_told or 2 * sum(map(len, rivals)) >= rows:
+        if self.is_certain or is_told or 2 * share >= 1:
             return True
         if "start" not in cells:
             cure = "a rank column" if self.has_terms else "start and end"
@@ -211,28 +230,31 @@ class CandidateRows:
             )
         return False
 
-    def merge(self, by_id: dict[str, list[Row]], reading: Reading) -> None:
-        """Leave one row for each mention of each document."""
-        first = next(iter(by_id.values()), [Row("", {}, None)])[0]
-        columns = [column for column in _PLACE if column in first.cells]
-        repeating = {
-            id: places
-            for id, rows in by_id.items()
-            if len(rows) > 1 and len(places := _by_place(rows, columns)) < len(rows)
-        }
-        rivals = [rows for places in repeating.values() for rows in places if self._are_one(rows)]
-        if not rivals or not self._is_shown(rivals, sum(map(len, by_id.values())), reading):
-            return
-        self._is_found, better, score = True, None, self.score_column
-        if not _ranks(rivals[0]):
-            lists = ([row.score(score, reading) for row in rows] for rows in rivals)
-            better = reading.direction.of_lists([s for s in own if s is not None] for own in lists)
-        for id, places in repeating.items():
-            by_id[id] = [
-                row
-                for rows in places
-                for row in (
-                    [_merged(rows, score, better, reading)] if self._are_one(rows) else rows
-                )
-            ]
-        reading.repairs["Mentions with several rows, of which the best is the link"] += len(rivals)
+    def are_found(self, documents: Iterable[list[Row]], reading: Reading) -> bool:
+        """Whether the table is one to be `merged`, going by the rows of all its documents."""
+        first: list[list[Row]] = []
+        every = rival_rows = mentions = 0
+        for rows in documents:
+            if not every:
+                self._columns = [column for column in _PLACE if column in rows[0].cells]
+            every += len(rows)
+            places = _by_place(rows, self._columns) if len(rows) > 1 else []
+            for rivals in filter(self._are_one, places):
+                rival_rows, mentions = rival_rows + len(rivals), mentions + 1
+                first += [rivals] * (mentions <= _EXAMINED)
+        if not first or not self._is_shown(first, rival_rows / every, reading):
+            return False
+        if not _ranks(first[0]):
+            lists = ([row.score(self.score_column, reading) for row in rows] for rows in first)
+            scores = ([score for score in own if score is not None] for own in lists)
+            self._better = reading.direction.of_lists(scores)
+        reading.repairs["Mentions with several rows, of which the best is the link"] += mentions
+        return True
+
+    def merged(self, rows: list[Row], reading: Reading) -> Iterator[Row]:
+        """One row for each of a document's mentions."""
+        for own in _by_place(rows, self._columns):
+            if self._are_one(own):
+                yield _merged(own, self.score_column, self._better, reading)
+            else:
+                yield from own

@@ -1,9 +1,11 @@
 """Verdicts that a person typed as words, such as yes and no, in place of the right entity."""
 
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from unicodedata import normalize
 
 from kbrisk.documents import NIL, Document, Mention
+from kbrisk.io.spool import changing
 
 RIGHT, WRONG = "right", "wrong"
 # With Excel's words for true and false in German, French and Spanish.
@@ -19,8 +21,6 @@ _SPELLINGS = {
 _VERDICTS = {word: verdict for verdict, words in _SPELLINGS.items() for word in words.split()}
 VERDICT_WORDS = {word for word in _VERDICTS if not word[0].isdigit()}  # numbers are ids too
 _RARE = 0.05  # the share of a data set's gold up to which words such as Right may be titles
-
-_Placed = tuple[Document, Mention]
 
 
 @lru_cache(maxsize=1024)
@@ -42,22 +42,25 @@ def _is_short(gold: object) -> bool:
     return str(gold)[0].isalnum() and not str(gold)[1:2].isalpha()
 
 
-def _move_from_gold(placed: list[_Placed], is_data_set: bool) -> bool:
-    """Move verdicts from the gold to "verdict". Gives whether there were any."""
-    golds = [(d, m) for d, m in placed if m.gold and m.gold != NIL]
-    words = [(d, m) for d, m in golds if _verdict(m.gold)]
-    moved = [m for d, m in words if not _is_named(d, m)]
-    if len(words) == len(golds):
+def _is_word(document: Document, mention: Mention) -> bool:
+    return bool(_verdict(mention.gold)) and not _is_named(document, mention)
+
+
+def _test_for_verdicts(
+    documents: Sequence[Document], is_data_set: bool
+) -> Callable[[Document, Mention], bool]:
+    """A function that tells whether a gold other than NIL is a verdict, going by all of them."""
+    golds = words = unnamed = 0
+    for document in documents:
+        for mention in (m for m in document.mentions if m.gold and m.gold != NIL):
+            golds, words = golds + 1, words + bool(_verdict(mention.gold))
+            unnamed += _is_word(document, mention)
+    if words == golds:
         # Without any entity in the gold, a 1 is a yes even beside the entity 1.
-        moved = [m for _, m in words] if moved else []
-    elif is_data_set and len(moved) <= _RARE * len(golds):
-        moved = [m for m in moved if _verdict(m.gold) not in (RIGHT, WRONG)]
-    else:
-        moved = [m for m in moved if not _is_short(m.gold)]
-    for mention in moved:
-        mention.extra["verdict"] = mention.extra.get("verdict") or mention.gold
-        mention.gold = None
-    return bool(moved)
+        return lambda d, m: bool(unnamed)
+    if is_data_set and unnamed <= _RARE * golds:
+        return lambda d, m: _is_word(d, m) and _verdict(m.gold) not in (RIGHT, WRONG)
+    return lambda d, m: _is_word(d, m) and not _is_short(m.gold)
 
 
 def gold_from_verdict(mention: Mention, verdict: object) -> str | None:
@@ -67,15 +70,19 @@ def gold_from_verdict(mention: Mention, verdict: object) -> str | None:
     return NIL if verdict == WRONG and mention.entity else None
 
 
-def settle_verdicts(documents: list[Document], is_data_set: bool) -> list[str]:
+def settle_verdicts(documents: Sequence[Document], is_data_set: bool) -> list[str]:
     """Spell each verdict in one way, and give links the gold that it implies.
 
     Verdicts in a file without links wait for the links that it is joined to. Gives notes.
     """
-    placed = [(document, mention) for document in documents for mention in document.mentions]
-    moved = _move_from_gold(placed, is_data_set)
-    has_links = any(mention.entity for _, mention in placed)
-    for _, mention in placed:
+    if not any(m.gold or "verdict" in m.extra for d in documents for m in d.mentions):
+        return []
+    is_verdict, moved = _test_for_verdicts(documents, is_data_set), False
+    has_links = any(mention.entity for document in documents for mention in document.mentions)
+    for document, mention in ((d, m) for d in changing(documents) for m in d.mentions):
+        if mention.gold and mention.gold != NIL and is_verdict(document, mention):
+            mention.extra["verdict"] = mention.extra.get("verdict") or mention.gold
+            mention.gold, moved = None, True
         if "verdict" in mention.extra and (verdict := _verdict(str(mention.extra["verdict"]))):
             mention.extra["verdict"] = verdict
             if has_links and not mention.gold:

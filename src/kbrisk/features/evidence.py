@@ -1,6 +1,6 @@
 """Knowledge-base evidence (section 4.1) for mentions and candidates."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any, get_args
@@ -51,7 +51,7 @@ class Evidence:
     """
 
     kb: KnowledgeBase
-    documents: list[Document]
+    documents: Sequence[Document]
     row: np.ndarray  # (mentions,) each one's position among all the documents' mentions
     titles: list[str]  # all the candidates, as the knowledge base's keys
     mention: np.ndarray  # (pairs,) index into the mentions, in ascending order

@@ -14,13 +14,15 @@ from kbrisk.documents import TEST, VALIDATION
 from kbrisk.errors import InputError
 from kbrisk.features.evidence import Evidence
 from kbrisk.features.linker_metrics import with_output
-from kbrisk.features.pairs import Pairs
+from kbrisk.features.pairs import Pairs, batches
 from kbrisk.features.registry import FEATURES
 from kbrisk.kb.knowledge_base import KnowledgeBase
 from kbrisk.links.outcomes import is_settled
 from kbrisk.links.table import Links
 from kbrisk.links.verdicts import Verdicts
 from kbrisk.progress import progress
+
+_CHARACTERS_PER_LINK = 1000  # so much text takes about as much memory as a link
 
 
 def measurable(kb: KnowledgeBase) -> list[str]:
@@ -47,6 +49,10 @@ def measure(evidence: Evidence, names: Iterable[str] | None = None) -> Pairs:
     """Pairs with the named features, or all that can be measured, but no labels or linker."""
     names = measurable(evidence.kb) if names is None else list(names)
     metrics = {name: _measured(evidence, name) for name in progress(names, "features")}
+    return _with_metrics(evidence, metrics)
+
+
+def _with_metrics(evidence: Evidence, metrics: dict[str, np.ndarray]) -> Pairs:
     links, mentions = evidence.cross_links(), len(evidence.row)
     texts, text = evidence.distinct_strings
     lower = np.array(list(map(evidence.lower, texts)), object)
@@ -59,7 +65,7 @@ def measure(evidence: Evidence, names: Iterable[str] | None = None) -> Pairs:
         entity=evidence.entity,
         correct=np.zeros(len(evidence.entity), bool),
         metrics=metrics,
-        groups={name: group for name in names if (group := FEATURES[name].rule_group)},
+        groups={name: group for name in metrics if (group := FEATURES[name].rule_group)},
         titles=evidence.titles,
         entity_vectors=np.zeros((len(evidence.titles), 0), np.float32),
         link_offsets=links.indptr,
@@ -69,9 +75,31 @@ def measure(evidence: Evidence, names: Iterable[str] | None = None) -> Pairs:
     )
 
 
+def _evidence_on(links: Links, run: slice, whole: Evidence) -> Evidence:
+    """The evidence on a run of links alone. What kind of id each key is stays as in the `whole`."""
+    pairs = slice(links.offsets[run.start], links.offsets[run.stop])
+    docs, doc = np.unique(links.doc[run], return_inverse=True)
+    documents = [links.documents[number] for number in docs.tolist()]
+    used, entity = np.unique(links.entity[pairs], return_inverse=True)
+    numbers, before = used.tolist(), np.cumsum([0, *(len(own.mentions) for own in documents)])
+    return replace(
+        whole,
+        documents=documents,
+        row=before[doc] + links.position[run],
+        titles=[links.keys[number] for number in numbers],
+        mention=links.link[pairs] - run.start,
+        entity=entity,
+        prior=links.prior[pairs],
+        parse=lambda _: [whole.parsed_titles[number] for number in numbers],
+        stated_names=[links.names[number] for number in numbers],
+        shared={},
+    )
+
+
 def measure_links(links: Links, names: Iterable[str] | None = None, **settings: Any) -> Pairs:
     """The links' pairs, still without the linker's output. `settings` are those of `Evidence`."""
-    evidence = Evidence(
+    names = measurable(links.kb) if names is None else list(names)
+    whole = Evidence(
         links.kb,
         links.documents,
         row=links.row,
@@ -83,7 +111,14 @@ def measure_links(links: Links, names: Iterable[str] | None = None, **settings: 
         stated_names=links.names,
         **settings,
     )
-    pairs = measure(evidence, names)
+    whole.doc, whole.strings = links.doc, links.texts  # so that it needs no document
+    metrics = {name: np.empty(len(links.entity), np.float32) for name in names}
+    text = links.characters[links.doc] / np.bincount(links.doc)[links.doc]
+    for run in progress(list(batches(links.doc, 1 + text / _CHARACTERS_PER_LINK)), "features"):
+        evidence = _evidence_on(links, run, whole)
+        for name, values in metrics.items():
+            values[links.offsets[run.start] : links.offsets[run.stop]] = _measured(evidence, name)
+    pairs = _with_metrics(whole, metrics)
     return replace(pairs, from_prior=links.from_prior, has_id=links.ids.astype(bool))
 
 
@@ -96,7 +131,7 @@ def pairs_of(links: Links, names: Iterable[str]) -> Pairs:
         stances=np.reshape([other.stance for other in links.opinions], shape).astype(np.int8).T,
         their_confidence=np.reshape([other.confidence for other in links.opinions], shape).T,
         chosen_by=links.chosen_by,
-        higher_is_better=all(document.better_scores for document in links.documents),
+        higher_is_better=links.higher_is_better,
     )
 
 

@@ -1,5 +1,6 @@
 """Mention-candidate pairs with their metrics: the input of every risk scorer."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -17,6 +18,23 @@ _BY_PAIR = (
     *("rank", "from_prior", "has_id", "chosen_by"),
 )
 _CLOSE = 3  # of the linker's candidates, those that may take its choice's place
+MENTIONS_AT_ONCE = 50_000
+
+
+def batches(doc: np.ndarray, size: np.ndarray | int = 1) -> Iterator[slice]:
+    """Runs of whole documents, each with about `MENTIONS_AT_ONCE` mentions.
+
+    `doc` is (mentions,), and so is any `size`, the number of mentions that each one counts for.
+    """
+    if (np.diff(doc) < 0).any():  # no run holds a whole document
+        yield slice(0, len(doc))
+        return
+    total, first = np.cumsum(np.broadcast_to(size, doc.shape)), 0
+    while first < len(doc):
+        full = total.searchsorted(MENTIONS_AT_ONCE + (total[first - 1] if first else 0))
+        last = int(doc.searchsorted(doc[min(full, len(doc) - 1)], "right"))
+        yield slice(first, last)
+        first = last
 
 
 @dataclass
@@ -146,6 +164,20 @@ class Pairs(Record, kind="Pairs"):
     def select(self, mentions: np.ndarray) -> Self:
         """Only the mentions of a mask."""
         return self.keep(mentions[self.mention])
+
+    def pairs_in(self, mentions: slice) -> slice:
+        """Where the pairs of a run of mentions are."""
+        return slice(self.offsets[mentions.start], self.offsets[mentions.stop])
+
+    def run(self, mentions: slice) -> Self:
+        """Only a run of mentions, and their texts. It takes no time that grows with the rest."""
+        pairs, kept = self.pairs_in(mentions), dict[str, Any]()
+        for names, where in ((_BY_MENTION, mentions), (_BY_PAIR, pairs)):
+            kept |= {name: getattr(self, name)[where] for name in names}
+        kept["offsets"] = self.offsets[mentions.start : mentions.stop + 1] - pairs.start
+        kept["metrics"] = {name: values[pairs] for name, values in self.metrics.items()}
+        used, kept["text"] = np.unique(kept["text"], return_inverse=True)
+        return replace(self, texts=[self.texts[text] for text in used.tolist()], **kept)
 
     def part(self, split: int) -> Self:
         """Only the mentions of one split."""

@@ -14,6 +14,7 @@ The last two are about the link, and are positive where it looks safer than thos
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ import kbrisk.features.document
 import kbrisk.features.measure
 import kbrisk.features.opinions  # noqa: F401 (all these fill FEATURES)
 from kbrisk.errors import InputError
-from kbrisk.features.pairs import Pairs
+from kbrisk.features.pairs import Pairs, batches
 from kbrisk.features.registry import ALWAYS, FEATURES, Feature
 
 GAP, OVER_LINK, OVER_PRIOR, OVER_DISPUTED = "_gap", "_over_link", "_over_prior", "_over_disputed"
@@ -55,7 +56,10 @@ def column(name: str) -> Column:
 
 
 class FeatureTable:
-    """The features of some pairs. Each is computed on first use. None knows a gold label."""
+    """The features of some pairs. Each is computed on first use. None knows a gold label.
+
+    No feature depends on another document, so many pairs are gone through in `batches`.
+    """
 
     def __init__(self, pairs: Pairs, temperature: float = 1) -> None:
         """`temperature` divides the linker's scores."""
@@ -78,6 +82,20 @@ class FeatureTable:
         table.shared = self.shared
         table._values = {n: v for n, v in self._values.items() if "scores" not in FEATURES[n].needs}
         return table
+
+    @cached_property
+    def _runs(self) -> list[slice]:
+        return list(batches(self.pairs.doc))
+
+    def batches(self) -> Iterator[tuple[slice, "FeatureTable"]]:
+        """Runs of mentions, each with its own table. A small table is its only batch."""
+        if len(self._runs) < 2:
+            yield slice(0, len(self.pairs)), self
+            return
+        for run in self._runs:
+            table = FeatureTable(self.pairs.run(run), self.temperature)
+            table.has, table._runs = self.has, []
+            yield run, table
 
     def __contains__(self, name: str) -> bool:
         declared, ending = _parts(name)
@@ -104,7 +122,9 @@ class FeatureTable:
             )
         if ending:
             return self._compared(declared, ending)
-        if name not in self._values:
+        if name not in self._values and len(self._runs) > 1:
+            self._values[name] = np.concatenate([table[name] for _, table in self.batches()])
+        elif name not in self._values:
             self._values[name] = declared.compute(self)
         return self._values[name]
 
@@ -126,6 +146,12 @@ class FeatureTable:
         A feature that cannot be computed is NaN or, if `strict`, an error.
         """
         x = np.full((len(names), len(which)), np.nan, np.float32)
+        if len(self._runs) > 1:
+            for run, table in self.batches():
+                own = self.pairs.pairs_in(run)
+                if (inside := (own.start <= which) & (which < own.stop)).any():
+                    x[:, inside] = table.matrix(names, which[inside] - own.start, strict).T
+            return x.T
         mentions = self.pairs.mention[which]
         for row, name in zip(x, names, strict=True):
             if strict or name in self:

@@ -4,7 +4,7 @@ import csv
 import json
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -40,18 +40,17 @@ def as_cell(value: Any) -> Any:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
 
 
-def _cells(values: Iterable[Any], exact: bool = False) -> Iterator[Any]:
-    for value in values:
-        if isinstance(value, str):
-            yield value if exact and _NEGATIVE.fullmatch(value) else as_text(value)
-        elif isinstance(value, _FLOATS):
-            yield "" if math.isnan(value) else float(value) if exact else f"{value + 0:.6g}"
-        else:
-            yield value
+def _cell(value: Any, exact: bool) -> Any:
+    if isinstance(value, str):
+        return value if exact and _NEGATIVE.fullmatch(value) else as_text(value)
+    if isinstance(value, _FLOATS):
+        return "" if math.isnan(value) else float(value) if exact else f"{value + 0:.6g}"
+    return value
 
 
-def write_columns(
-    columns: Mapping[str, Iterable[Any]],
+def write_rows(
+    names: Sequence[str],
+    rows: Iterable[Iterable[Any]],
     path: Path,
     encoding: str = "utf-8",
     exact: Collection[str] = (),
@@ -62,12 +61,22 @@ def write_columns(
     .parquet file gets all values as they are.
     """
     if parquet.is_parquet(Path(path)):
-        return parquet.write_columns(columns, Path(path))
-    cells = (_cells(values, name in exact) for name, values in columns.items())
+        return parquet.write_rows(names, rows, Path(path))
+    is_exact = [name in exact for name in names]
     with writing(path, encoding) as file:
         writer = csv.writer(file, delimiter="\t" if plain_suffix(Path(path)) == ".tsv" else ",")
-        writer.writerow(_cells(columns))
-        writer.writerows(zip(*cells, strict=True))
+        writer.writerow(_cell(name, False) for name in names)
+        writer.writerows(map(_cell, row, is_exact) for row in rows)
+
+
+def write_columns(
+    columns: Mapping[str, Iterable[Any]],
+    path: Path,
+    encoding: str = "utf-8",
+    exact: Collection[str] = (),
+) -> None:
+    """Like `write_rows`, for a table by column."""
+    write_rows(list(columns), zip(*columns.values(), strict=True), path, encoding, exact)
 
 
 def write_csv(

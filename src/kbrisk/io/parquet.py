@@ -4,9 +4,8 @@ import glob
 import json
 import math
 import shutil
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +14,11 @@ from duckdb.sqltypes import BIGINT, BOOLEAN, DOUBLE, VARCHAR, DuckDBPyType
 
 from kbrisk.errors import InputError
 from kbrisk.io.output import writing_bytes
-from kbrisk.io.sql import database
+from kbrisk.io.sql import database, scratch_folder
 from kbrisk.io.text_files import JSON, plain_suffix, require_size
 
 MAGIC = b"PAR1"
-_AT_ONCE = 10_000  # rows
+_AT_ONCE, _ROW_GROUP = 1000, 30_000  # rows that are read, and written, together
 _TYPES = {bool: BOOLEAN, int: BIGINT, float: DOUBLE}
 
 Record = dict[str, Any]
@@ -35,7 +34,7 @@ def _on_disk(source: Path | bytes) -> Iterator[Path]:
     """A path by which DuckDB, which takes every path for a pattern, reads just that file."""
     with ExitStack() as stack:
         if isinstance(source, bytes):
-            path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "source.parquet")
+            path = Path(stack.enter_context(scratch_folder()), "source.parquet")
             path.write_bytes(source)
             source = path
         yield Path(glob.escape(str(source.absolute())))
@@ -53,6 +52,14 @@ def read_records(source: Path | bytes, name: str, max_bytes: float = math.inf) -
                 yield from (JSON.decode(text) for (text,) in some)
     except (duckdb.Error, UnicodeDecodeError) as error:
         raise InputError(f"{name}: damaged, or not Parquet. Copy the file again.") from error
+
+
+def shape(path: Path) -> tuple[int, list[str]]:
+    """A file's number of rows and its columns, without reading it. A damaged one has none."""
+    with suppress(duckdb.Error), _on_disk(path) as found, database(source=found) as db:
+        table = db.table("source")
+        return len(table), table.columns
+    return 0, []
 
 
 def _type_for(values: Sequence[Any], old: DuckDBPyType | None = None) -> DuckDBPyType:
@@ -80,54 +87,78 @@ def _quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def _write(db: duckdb.DuckDBPyConnection, query: str, rows: Iterable[Any], out: Path) -> None:
-    """Write the result of a query over `given`, whose `cells` hold each of the rows as JSON."""
-    with tempfile.TemporaryDirectory() as folder:
-        given, result = Path(folder, "given.jsonl"), Path(folder, "result.parquet")
+@contextmanager
+def _given(db: duckdb.DuckDBPyConnection, rows: Iterable[Any]) -> Iterator[None]:
+    """Make the view `given`, whose `cells` hold each of the rows as JSON."""
+    with scratch_folder() as folder:
+        given = Path(folder, "given.jsonl")
         with given.open("w", encoding="utf-8", errors="replace") as file:
             file.writelines(json.dumps([row], ensure_ascii=False) + "\n" for row in rows)
+        literal = glob.escape(str(given)).replace("'", "''")
         db.execute(
-            "CREATE TEMP TABLE given AS SELECT json->0 AS cells "
-            "FROM read_ndjson_objects(?, maximum_object_size = 67108864)",
-            [str(given)],
+            "CREATE TEMP VIEW given AS SELECT json->0 AS cells "
+            f"FROM read_ndjson_objects('{literal}', maximum_object_size = 67108864)"
         )
-        db.sql(query).write_parquet(str(result))
-        with result.open("rb") as written, writing_bytes(out) as stream:
-            shutil.copyfileobj(written, stream)
+        yield
 
 
-def write_columns(columns: Mapping[str, Iterable[Any]], out: Path) -> None:
+def _copy(path: Path, out: Path) -> None:
+    with path.open("rb") as written, writing_bytes(out) as stream:
+        shutil.copyfileobj(written, stream)
+
+
+def _write(db: duckdb.DuckDBPyConnection, query: str, out: Path) -> None:
+    with scratch_folder() as folder:
+        result = Path(folder, "result.parquet")
+        db.sql(query).write_parquet(str(result), row_group_size=_ROW_GROUP)
+        _copy(result, out)
+
+
+def write_rows(names: Sequence[str], rows: Iterable[Iterable[Any]], out: Path) -> None:
     """Write a table. A column holds numbers or truth values if all its cells do, or else text."""
-    table = [[None if cell != cell else cell for cell in cells] for cells in columns.values()]
-    selected = ", ".join(
-        f"(cells->>{n})::{_type_for(cells)} AS {_quoted(name)}"
-        for n, (name, cells) in enumerate(zip(columns, table, strict=True))
-    )
-    with database() as db:
-        _write(db, f"SELECT {selected} FROM given", zip(*table, strict=True), out)
+    examples: dict[tuple[type, ...], list[Any]] = {}  # a row for each way of mixing the types
+
+    def noted(row: Iterable[Any]) -> list[Any]:
+        cells = [None if cell != cell else cell for cell in row]
+        examples.setdefault(tuple(map(type, cells)), cells)
+        return cells
+
+    with database() as db, _given(db, map(noted, rows)):
+        selected = ", ".join(
+            f"cells[{n + 1}]::{_type_for([row[n] for row in examples.values()])} AS {_quoted(name)}"
+            for n, name in enumerate(names)
+        )
+        _write(db, f"SELECT {selected} FROM (SELECT cells->>'$[*]' AS cells FROM given)", out)
 
 
-def write_changed(source: bytes, records: Sequence[Record], out: Path) -> None:
+def write_changed(
+    source: Path | bytes, records: Iterable[Record], out: Path, added: Record
+) -> None:
     """Write a file again with its changed records. An empty record's row is left out.
 
-    Every other cell is copied, and keeps its type.
+    Every other cell is copied, and keeps its type. It gets the `added` columns in any case, each
+    with a type for its value there.
     """
-    changes = {
-        row: {key: cell for key, cell in new.items() if key not in old or old[key] != cell}
-        for row, (old, new) in enumerate(zip(read_records(source, str(out)), records, strict=True))
-        if old != new
-    }
-    if not changes:
+    changes, left_out = {}, set()
+    for row, (old, new) in enumerate(zip(read_records(source, str(out)), records, strict=True)):
+        if old != new:
+            changes[row] = {k: cell for k, cell in new.items() if k not in old or old[k] != cell}
+        if not new:
+            left_out.add(row)
+    if not changes and not added:
+        if isinstance(source, Path):
+            return _copy(source, out)
         with writing_bytes(out) as stream:
             stream.write(source)
         return
-    changed = list(dict.fromkeys(key for cells in changes.values() for key in cells))
+    changed = list(dict.fromkeys([*added, *(key for cells in changes.values() for key in cells)]))
     with _on_disk(source) as path, database(source=path) as db:
         table = db.table("source")
         types = dict(zip(table.columns, table.types, strict=True))
         selected = {key: f"own.{_quoted(key)}" for key in types}
         for n, key in enumerate(changed):
-            kind = _type_for([cells.get(key) for cells in changes.values()], types.get(key))
+            values = [cells.get(key) for cells in (added, *changes.values())]
+            kind = _type_for(values, types.get(key))
             new = f"given.cells->1->{n}->{'' if kind.id in ('list', 'struct') else '>'}0"
             selected[key] = (
                 f"CASE WHEN json_array_length(given.cells->1->{n}) = 1 THEN ({new})::{kind} "
@@ -141,7 +172,8 @@ def write_changed(source: bytes, records: Sequence[Record], out: Path) -> None:
             ORDER BY own.kbrisk_row"""
         # A row's number, each new cell in a list that is otherwise empty, and whether it stays.
         rows = (
-            [row, [[cells[key]] if key in cells else [] for key in changed], bool(records[row])]
+            [row, [[cells[key]] if key in cells else [] for key in changed], row not in left_out]
             for row, cells in changes.items()
         )
-        _write(db, query, rows, out)
+        with _given(db, rows):
+            _write(db, query, out)

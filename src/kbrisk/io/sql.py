@@ -66,7 +66,8 @@ def _with_views(
         raise
 
 
-def _spill_folder() -> tempfile.TemporaryDirectory[str]:
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    """A temporary folder, which a later run removes if this one is killed."""
     # The name gets a random part, as other users share that folder.
     ours = scratch_path(Path(tempfile.gettempdir()), f"spill of {platform.node()}")
     return tempfile.TemporaryDirectory(ours.suffix, f"{ours.stem}.")
@@ -75,14 +76,14 @@ def _spill_folder() -> tempfile.TemporaryDirectory[str]:
 @contextmanager
 def database(**views: Path | list[Path]) -> Iterator[duckdb.DuckDBPyConnection]:
     """A connection in which each keyword is a view of Parquet files."""
-    with _spill_folder() as spill, _with_views(_connect(spill), views) as connection:
+    with scratch_folder() as spill, _with_views(_connect(spill), views) as connection:
         yield connection
 
 
 @cache
 def _shared(process: int) -> duckdb.DuckDBPyConnection:
     """A database for each process, which lasts as long as that does."""
-    spill = _spill_folder()
+    spill = scratch_folder()
     atexit.register(spill.cleanup)
     return _connect(spill.name)
 

@@ -7,6 +7,7 @@ import json
 import math
 import re
 import sys
+import tempfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -18,6 +19,7 @@ from typing import Any
 from kbrisk.errors import InputError
 
 MAX_LINE = 50_000_000  # characters
+MAX_AT_ONCE = 1 << 30  # bytes of what has to be in memory as a whole, such as a JSON array
 HEADER_WITHIN = 30  # lines, not counting comments
 _MAX_COMMENTS = 20_000  # lines
 _GZIP_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile)
@@ -35,10 +37,10 @@ def plain_suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def require_size(size: int, max_bytes: int, name: str) -> None:
+def require_size(size: int, max_bytes: int, name: str, cure: str = "Give less at a time.") -> None:
     """Refuse input that is past the limit."""
     if size > max_bytes:
-        raise InputError(f"{name}: holds more than {max_bytes >> 20:,} MB. Split it by document.")
+        raise InputError(f"{name}: holds more than {max_bytes >> 20:,} MB. {cure}")
 
 
 @contextmanager
@@ -53,7 +55,9 @@ def opened(path: Path, name: str, max_bytes: int) -> Iterator[Any]:
             if str(path) != "-":
                 stack.enter_context(stream)
             if str(path) == "-" or not path.is_file():
-                stream = io.BytesIO(stream.read(max_bytes + 1))
+                pipe, stream = stream, stack.enter_context(tempfile.TemporaryFile())
+                while stream.tell() <= max_bytes and (chunk := pipe.read(1 << 20)):
+                    stream.write(chunk)
             require_size(stream.seek(0, io.SEEK_END), max_bytes, name)
             stream.seek(0)
             zipped = stream.read(2) == b"\x1f\x8b" or path.suffix.lower() == ".gz"

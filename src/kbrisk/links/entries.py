@@ -4,6 +4,7 @@ import logging
 from typing import NamedTuple
 
 from kbrisk.datasets.formats import Input
+from kbrisk.datasets.gold import concerned
 from kbrisk.datasets.matching import MentionIndex, match_mentions, paired_documents
 from kbrisk.documents import Document, Mention
 from kbrisk.errors import InputError
@@ -39,6 +40,10 @@ def _require_same_text(ours: Document, theirs: Document, found: int, file: str) 
         )
 
 
+def _may_be_renamed(theirs: Document) -> bool:
+    return bool(theirs.mentions and theirs.mentions[0].context and theirs.id[:1].isdecimal())
+
+
 def _under_changed_id(theirs: Document, numbered: list[Document]) -> _Labels:
     """The rows of a sheet whose document id a spreadsheet took for a number, and changed."""
     index = MentionIndex(ours for ours in numbered if is_saved_as(ours.id, theirs.id))
@@ -48,9 +53,12 @@ def _under_changed_id(theirs: Document, numbered: list[Document]) -> _Labels:
 
 def entries_of(file: Input, links: Links) -> list[Entry]:
     """The file's mentions that are links. Refuses one that is about something else."""
-    row_of = {id(mention): row for row, mention in enumerate(links.mentions)}
-    pairs = paired_documents(file.documents, links.documents, file.has_ids)
-    numbered = [document for document in links.documents if may_be_changed(document.id)]
+    labelled = list(file.documents)
+    linked = concerned(labelled, links.documents, file.has_ids)
+    pairs = paired_documents(labelled, linked, file.has_ids)
+    lone = {theirs.id for theirs, ours in pairs if not ours and _may_be_renamed(theirs)}
+    changed = (d for d in links.documents if may_be_changed(d.id)) if lone else ()
+    numbered = [d for d in changed if any(is_saved_as(d.id, id) for id in lone)]
     entries, unmatched = [], 0
     for theirs, ours in pairs:
         labels: _Labels = []
@@ -58,9 +66,9 @@ def entries_of(file: Input, links: Links) -> list[Entry]:
             matches = zip(ours.mentions, match_mentions(ours, theirs), strict=True)
             labels = [(mention, match.mention) for mention, match in matches if match]
             _require_same_text(ours, theirs, len(labels), file.name)
-        elif theirs.mentions and theirs.mentions[0].context and theirs.id[:1].isdecimal():
+        elif _may_be_renamed(theirs):
             labels = _under_changed_id(theirs, numbered)
-        entries += [Entry(row_of[id(m)], label, file.name) for m, label in labels if m.entity]
+        entries += [Entry(links.row_of(m), label, file.name) for m, label in labels if m.entity]
         matched = {id(label) for _, label in labels}
         unmatched += sum(
             bool(m.gold or m.extra.get("verdict")) for m in theirs.mentions if id(m) not in matched

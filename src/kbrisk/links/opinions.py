@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbrisk.datasets.formats import Input
-from kbrisk.datasets.matching import match_documents, match_mentions
+from kbrisk.datasets.matching import match_mentions, twins_of
 from kbrisk.documents import Document, Mention
 from kbrisk.errors import InputError
 from kbrisk.kb.knowledge_base import KnowledgeBase
@@ -51,8 +51,14 @@ class _Counterpart(NamedTuple):
     """What the other linker has at the place of a link."""
 
     stance: Stance  # if its entity is not the link's
-    mention: Mention | None = None
+    entity: str | None = None
+    score: float | None = None
     text: str | None = None  # only if it merely overlaps
+
+
+def _link(mention: Mention) -> tuple[str | None, float | None]:
+    """A mention's entity, and its score for that."""
+    return mention.entity, mention.candidates.get(mention.entity or "")
 
 
 def _in_document(ours: Document, theirs: Document) -> Iterable[_Counterpart]:
@@ -63,17 +69,18 @@ def _in_document(ours: Document, theirs: Document) -> Iterable[_Counterpart]:
         if match is None:
             yield _Counterpart(Stance.NO_SPAN if ours.text == theirs.text else Stance.UNKNOWN)
         elif not match.exact:
-            yield _Counterpart(Stance.OVERLAP_OTHER, match.mention, theirs.string(match.mention))
+            text = theirs.string(match.mention)
+            yield _Counterpart(Stance.OVERLAP_OTHER, *_link(match.mention), text)
         else:
             stance = Stance.OTHER if match.mention.entity else Stance.ABSTAINED
-            yield _Counterpart(stance, match.mention)
+            yield _Counterpart(stance, *_link(match.mention))
 
 
-def _counterparts(documents: list[Document], other: Input) -> list[_Counterpart]:
+def _counterparts(documents: Sequence[Document], other: Input) -> list[_Counterpart]:
     """One for each link. Refuses a file that is about other documents."""
     found: list[_Counterpart] = []
     counts: Counter[str] = Counter()
-    twins = match_documents(documents, other.documents, by_text=True)
+    twins = twins_of(documents, other.documents, by_text=True)
     for ours, theirs in zip(documents, twins, strict=True):
         unknown = [_Counterpart(Stance.UNKNOWN) for mention in ours.mentions if mention.entity]
         own = list(_in_document(ours, theirs)) if theirs else unknown
@@ -112,21 +119,17 @@ def _require_comparable(other: Input, stances: np.ndarray, example: Sequence[str
         )
 
 
-def _score(mention: Mention | None) -> float | None:
-    return mention.candidates.get(mention.entity or "") if mention else None
-
-
 def _opinions(
     kb: KnowledgeBase,
-    documents: list[Document],
+    documents: Sequence[Document],
+    ours: list[str],
     linked: list[str],
     beside: list[str],
     other: Input,
     name: str,
 ) -> Opinions:
     found = _counterparts(documents, other)
-    ours = [m.entity for document in documents for m in document.mentions if m.entity]
-    written = [counterpart.mention and counterpart.mention.entity for counterpart in found]
+    written = [counterpart.entity for counterpart in found]
     distinct = sorted({m.entity for d in other.documents for m in d.mentions if m.entity})
     key_of = dict(zip(distinct, kb.resolve(distinct, other.documents, beside), strict=True))
     keys = np.array([key_of.get(id or "") for id in written], object)
@@ -146,8 +149,8 @@ def _opinions(
     spelt = kb.spell(keys[disputed].tolist(), [ours[n] for n in disputed])
     ids[disputed] = [id or written[n] for n, id in zip(disputed, spelt, strict=True)]
 
-    scores = np.array([_score(counterpart.mention) for counterpart in found], float)
-    every_score = np.array([_score(m) for d in other.documents for m in d.mentions], float)
+    scores = np.array([counterpart.score for counterpart in found], float)
+    every_score = np.array([_link(m)[1] for d in other.documents for m in d.mentions], float)
     confidence = position_among(np.where(keys.astype(bool), scores, np.nan), quantiles(every_score))
     texts = [counterpart.text for counterpart in found]
     return Opinions(name, stance, keys.tolist(), ids.tolist(), texts, confidence)
@@ -168,17 +171,19 @@ def _short_names(others: Sequence[Input]) -> list[str]:
 
 def opinions_of(
     kb: KnowledgeBase,
-    documents: list[Document],
+    documents: Sequence[Document],
+    ids: list[str],
     linked: list[str],
     candidates: Iterable[str],
     others: Sequence[Input],
 ) -> list[Opinions]:
     """What each other linker says of the documents' links.
 
-    `linked` has the key of each link's entity, and `candidates` the keys of all their candidates.
+    `ids` has each link's entity as written, `linked` its key, and `candidates` the keys of all the
+    links' candidates.
     """
     found, keys = [], list(candidates)
     for other, name in zip(others, _short_names(others), strict=True):
-        found.append(_opinions(kb, documents, linked, keys, other, name))
+        found.append(_opinions(kb, documents, ids, linked, keys, other, name))
         keys += set(filter(None, found[-1].keys)) - set(keys)
     return found

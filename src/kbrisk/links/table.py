@@ -1,9 +1,10 @@
 """A linker's output as columns. Studies and audits both get theirs from `links_of`."""
 
-from collections.abc import Mapping, Sequence
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from kbrisk.datasets.formats import Input
 from kbrisk.documents import LOWER, Document, Mention
+from kbrisk.io.spool import Computed
 from kbrisk.kb.identifiers import Parser, parse_together
 from kbrisk.kb.knowledge_base import KnowledgeBase
 from kbrisk.links.opinions import Opinions, opinions_of
@@ -26,16 +28,27 @@ class Links:
 
     A link's first pair is the linker's choice. Then come the linker's other candidates, best first,
     and then those that only the prior or another linker offers. No column depends on a gold label.
+
+    The columns are in memory. The documents of a large input are not: see `Spool`.
     """
 
     kb: KnowledgeBase
-    documents: list[Document]
+    documents: Sequence[Document]
     parse: Parser  # tells what kind of id the keys are
+    higher_is_better: bool  # whether that is known of the scores, and not just assumed
+
+    # One entry per document:
+    doc_ids: list[str]
+    characters: np.ndarray  # in its text
+    is_negated: np.ndarray  # whether the user's scores are
 
     # One entry per link:
-    mentions: list[Mention]
     row: np.ndarray  # its position among all the documents' mentions
     doc: np.ndarray  # index into the documents
+    number: np.ndarray  # its mention's
+    position: np.ndarray  # among its document's mentions
+    start: np.ndarray
+    end: np.ndarray
     texts: list[str]
     place: np.ndarray  # how many candidates the linker put before its choice; NaN without a list
     opinions: list[Opinions]
@@ -56,7 +69,32 @@ class Links:
     chosen_by: np.ndarray  # (pairs, opinions) whether another linker chose it
 
     def __len__(self) -> int:
-        return len(self.mentions)
+        return len(self.row)
+
+    @property
+    def mentions(self) -> Sequence[Mention]:
+        """(links,) each one's mention, which is fetched from its document."""
+        documents, doc, position = self.documents, self.doc.item, self.position.item
+        return Computed(len(self), lambda row: documents[doc(row)].mentions[position(row)])
+
+    @cached_property
+    def _by_number(self) -> np.ndarray:
+        return np.argsort(self.number)
+
+    def row_of(self, mention: Mention) -> int:
+        """The link that a mention of these documents is. It must have an entity."""
+        row = self._by_number[self.number.searchsorted(mention.number, sorter=self._by_number)]
+        assert self.number[row] == mention.number, "the mention is none of these links"
+        return int(row)
+
+    def rows_in(self, doc: int) -> range:
+        """The numbers of a document's links."""
+        return range(*self.doc.searchsorted([doc, doc + 1]).tolist())
+
+    @cached_property
+    def linked_ids(self) -> list[str]:
+        """(links,) each linked entity as the linker wrote it."""
+        return self.ids[self.offsets[:-1]].tolist()
 
     @cached_property
     def link(self) -> np.ndarray:
@@ -71,10 +109,9 @@ class Links:
     @cached_property
     def written_score(self) -> np.ndarray:
         """(pairs,) the scores as the user's file has them, for all that the user reads."""
-        is_negated = np.array([document.better_scores == LOWER for document in self.documents])
-        if not is_negated.any():
+        if not self.is_negated.any():
             return self.score
-        return np.where(is_negated[self.doc[self.link]], -self.score, self.score)
+        return np.where(self.is_negated[self.doc][self.link], -self.score, self.score)
 
     def candidate_keys(self, row: int) -> list[str]:
         """The keys of a link's candidates."""
@@ -84,13 +121,12 @@ class Links:
     def resolve(self, ids: set[str]) -> dict[str, str]:
         """The key of each id that someone wrote about these links, such as a gold entity."""
         # Whether "1984" is a title or a page id depends on its company.
-        listed = sorted(ids | {mention.entity or "" for mention in self.mentions})
+        listed = sorted(ids.union(self.linked_ids))
         return dict(zip(listed, self.kb.resolve(listed, self.documents, self.keys), strict=True))
 
     def where(self, row: int) -> str:
         """Where a link is, for a message."""
-        document, start = self.documents[self.doc[row]], self.mentions[row].start
-        return f"document {document.id}, {self.texts[row]!r} at {start}"
+        return f"document {self.doc_ids[self.doc[row]]}, {self.texts[row]!r} at {self.start[row]}"
 
     def predictions(self) -> Predictions:
         """The linker's output in the form in which a study's own linkers give theirs."""
@@ -153,17 +189,42 @@ def _place(mention: Mention, best: list[tuple[str, float | None]]) -> float:
     return sum(score is not None and score > own for score in scores.values())
 
 
-def _listed(mentions: list[Mention], most: int) -> tuple[_Listed, np.ndarray]:
-    """All the links' `_best_first`, and their places."""
-    sizes, places, items = [], [], []
-    for mention in mentions:
-        best = _best_first(mention, most)
-        sizes.append(len(best))
-        places.append(_place(mention, best))
-        items += best
-    link = np.repeat(np.arange(len(mentions)), sizes)
-    ids, scores = (list(map(itemgetter(n), items)) for n in (0, 1))
-    return _Listed(link, np.array(ids, object), np.array(scores, float)), np.array(places, float)
+class _Gathered:
+    """All that `links_of` needs of the documents, from one pass through them."""
+
+    def __init__(self, documents: Iterable[Document], most: int, unranked: bool) -> None:
+        self.doc_ids: list[str] = []
+        self.better_scores: list[str | None] = []
+        self.texts: list[str] = []
+        self.unranked: list[list[str]] = []
+        self.names: dict[str, str] = {}  # by id, the last one stated last
+        self.characters, self.places = array("q"), array("d")
+        numbers, scores, ids = array("q"), array("d"), []
+        once, row = dict[str, str]().setdefault, 0  # equal strings share one copy
+        for doc, document in enumerate(documents):
+            self.doc_ids.append(document.id)
+            self.better_scores.append(document.better_scores)
+            self.characters.append(len(document.text))
+            for id, name in document.names.items():
+                self.names.pop(id, None)
+                self.names[id] = name
+            for n, mention in enumerate(document.mentions):
+                if not mention.entity:
+                    continue
+                best, text = _best_first(mention, most), document.string(mention)
+                numbers.extend(
+                    (row + n, doc, mention.number, n, mention.start, mention.end, len(best))
+                )
+                self.texts.append(once(text, text))
+                self.places.append(_place(mention, best))
+                self.unranked += [mention.unranked] * unranked
+                ids += [once(id, id) for id, _ in best]
+                scores.extend([np.nan if score is None else score for _, score in best])
+            row += len(document.mentions)
+        columns = np.reshape(numbers, (-1, 7)).T.copy()
+        self.row, self.doc, self.number, self.position, self.start, self.end, sizes = columns
+        link = np.repeat(np.arange(len(sizes)), sizes)
+        self.listed = _Listed(link, np.array(ids, object), np.array(scores))
 
 
 def _look_up_priors(kb: KnowledgeBase, texts: list[str]) -> list[dict[str, float]]:
@@ -183,7 +244,7 @@ class _Entities:
     def codes(self, link: np.ndarray, keys: Sequence[str]) -> np.ndarray:
         for key in dict.fromkeys(keys):
             self.numbers.setdefault(key, len(self.numbers))
-        return np.array(list(map(self.numbers.__getitem__, keys)), np.int64) * self._links + link
+        return np.fromiter(map(self.numbers.__getitem__, keys), np.int64) * self._links + link
 
     def codes_of_lists(self, lists: Sequence[Sequence[str]]) -> np.ndarray:
         link = np.repeat(np.arange(len(lists)), np.array(list(map(len, lists)), int))
@@ -205,13 +266,13 @@ def _distinct(listed: _Listed, keys: Mapping[str, str], most: int) -> _Listed:
 
 def _names(
     kb: KnowledgeBase,
-    documents: list[Document],
+    written: Mapping[str, str],
     entities: list[str],
     keys: Mapping[str, str],
     parse: Parser,
 ) -> tuple[list[str | None], np.ndarray]:
     """See `Links.names` and `Links.known`."""
-    stated = {keys[id]: name for d in documents for id, name in d.names.items() if id in keys}
+    stated = {keys[id]: name for id, name in written.items() if id in keys}
     known = kb.knows(entities)
     names = zip(entities, kb.readable_names(entities, parse(entities), known), known, strict=True)
     return [name if is_known else stated.get(key, name) for key, name, is_known in names], known
@@ -219,7 +280,7 @@ def _names(
 
 def links_of(
     kb: KnowledgeBase,
-    documents: list[Document],
+    documents: Sequence[Document],
     candidates: int,
     prior_candidates: int,
     others: Sequence[Input] = (),
@@ -242,33 +303,31 @@ def links_of(
         unranked: Whether to add the candidates that the linker lists in no order.
         parse: Tells what kind of id the entities' keys are.
     """
-    every = [(doc, m) for doc, document in enumerate(documents) for m in document.mentions]
-    rows = [row for row, (_, mention) in enumerate(every) if mention.entity]
-    docs, mentions = [every[row][0] for row in rows], [every[row][1] for row in rows]
-    texts = [documents[doc].string(mention) for doc, mention in zip(docs, mentions, strict=True)]
-    own_priors = [priors[row] for row in rows] if priors else _look_up_priors(kb, texts)
-
-    listed, place = _listed(mentions, candidates + _SPARE)
+    found = _Gathered(documents, candidates + _SPARE, unranked)
+    count, listed = len(found.row), found.listed
+    del found.listed  # it is large, and is about to be replaced
+    own_priors = [priors[row] for row in found.row] if priors else _look_up_priors(kb, found.texts)
     if keys is None:
         distinct = sorted(set(listed.ids))
         keys = dict(zip(distinct, kb.resolve(distinct, documents), strict=True))
     listed = _distinct(listed, keys, candidates)
 
-    entities = _Entities(len(mentions))
+    entities = _Entities(count)
     own = entities.codes(listed.link, list(map(keys.__getitem__, listed.ids)))
-    unordered = [[keys[id] for id in m.unranked] for m in mentions] if unranked else []
+    unordered = [[keys[id] for id in own] for own in found.unranked]
     unordered_codes = entities.codes_of_lists(unordered)
-    likeliest = entities.codes_of_lists([list(islice(p, prior_candidates)) for p in own_priors])
-    linked = [keys[mention.entity or ""] for mention in mentions]
-    opinions = opinions_of(kb, documents, linked, entities.numbers, others)
-    chosen = [entities.codes_of_lists([[k] if k else [] for k in o.keys]) for o in opinions]
+    likeliest = entities.codes_of_lists([tuple(islice(p, prior_candidates)) for p in own_priors])
+    linked_ids = listed.ids[_positions(listed.link) == 0].tolist()
+    linked = list(map(keys.__getitem__, linked_ids))
+    opinions = opinions_of(kb, documents, linked_ids, linked, entities.numbers, others)
+    chosen = [entities.codes_of_lists([(k,) if k else () for k in o.keys]) for o in opinions]
 
     # Each pair once, where it first appears, grouped by link.
     codes = np.concatenate([own, unordered_codes, likeliest, *chosen])
     first = np.sort(np.unique(codes, return_index=True)[1])
-    first = first[np.argsort(codes[first] % len(mentions), kind="stable")]
+    first = first[np.argsort(codes[first] % count, kind="stable")]
     codes, is_own = codes[first], first < len(own)
-    entity, link = np.divmod(codes, len(mentions))
+    entity, link = np.divmod(codes, count)
     entity_keys = list(entities.numbers)
     pair_keys = np.array(entity_keys, object)[entity]
 
@@ -276,29 +335,36 @@ def links_of(
     ids = np.full(len(codes), None)
     score[is_own], rank[is_own], ids[is_own] = listed.score, _positions(listed.link), listed.ids
     added = np.flatnonzero(~is_own).tolist()
-    like = [mentions[row].entity or "" for row in link[added].tolist()]
+    like = [linked_ids[row] for row in link[added].tolist()]
     ids[added] = kb.spell(pair_keys[added].tolist(), like) if added else []
-    prior = [own_priors[row].get(key, 0) for row, key in zip(link.tolist(), pair_keys, strict=True)]
-    names, known = _names(kb, documents, entity_keys, keys, parse)
+    prior = map(dict.get, np.array(own_priors, object)[link], pair_keys, repeat(0))
+    names, known = _names(kb, found.names, entity_keys, keys, parse)
     return Links(
         kb,
         documents,
         parse,
-        mentions,
-        row=np.array(rows),
-        doc=np.array(docs),
-        texts=texts,
-        place=place,
+        higher_is_better=all(found.better_scores),
+        doc_ids=found.doc_ids,
+        characters=np.array(found.characters),
+        is_negated=np.array([better == LOWER for better in found.better_scores]),
+        row=found.row,
+        doc=found.doc,
+        number=found.number,
+        position=found.position,
+        start=found.start,
+        end=found.end,
+        texts=found.texts,
+        place=np.array(found.places),
         opinions=opinions,
         keys=entity_keys,
         names=names,
         known=known,
-        offsets=np.searchsorted(link, np.arange(len(mentions) + 1)),
+        offsets=np.searchsorted(link, np.arange(count + 1)),
         entity=entity,
         ids=ids,
         score=score,
         rank=rank,
-        prior=np.array(prior, np.float32),
+        prior=np.fromiter(prior, np.float32),
         from_prior=np.isin(codes, likeliest),
         chosen_by=np.array([np.isin(codes, c) for c in chosen], bool).reshape(-1, len(codes)).T,
     )
