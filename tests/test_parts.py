@@ -189,7 +189,7 @@ def test_memory_does_not_grow_with_the_text(tmp_path, monkeypatch, suffix):
         tracemalloc.stop()
         return found
 
-    api.audit(verdict)  # which imports and compiles
+    peak(39)  # which imports, compiles and fills caches
     assert peak(140) - peak(40) < 0.1 * 100 * len(texts[0])
 
 
