@@ -30,6 +30,7 @@ from kbrisk.datasets.records import Records, checked
 from kbrisk.datasets.sheet_columns import Layout, NoSheet, layout_of, merit
 from kbrisk.datasets.sheet_rows import (
     CandidateRows,
+    Mend,
     Row,
     is_totals,
     mend_for_ids,
@@ -288,6 +289,7 @@ def _mended(rows: Spool[Row], layout: Layout, reading: Reading) -> Spool[Row]:
         groups = _grouping(rows, subjects)()
         links = chain.from_iterable(dialect.links_in(own, reading) for _, own in groups)
         rows = Spool(Row.size, _as_written(links))
+    mends: dict[str, Mend | None]
     mends = {c: mend_for_ids(rows, c, reading) for c in ("entity", "gold") if c in layout.keys}
     mends |= {c: mend_for_offsets(rows, c) for c in ("start", "end") if c in layout.keys}
     if needed := [(column, mend) for column, mend in mends.items() if mend]:

@@ -32,7 +32,7 @@ def batches(doc: np.ndarray, size: np.ndarray | int = 1) -> Iterator[slice]:
     total, first = np.cumsum(np.broadcast_to(size, doc.shape)), 0
     while first < len(doc):
         full = total.searchsorted(MENTIONS_AT_ONCE + (total[first - 1] if first else 0))
-        last = int(doc.searchsorted(doc[min(full, len(doc) - 1)], "right"))
+        last = int(doc.searchsorted(doc[min(int(full), len(doc) - 1)], "right"))
         yield slice(first, last)
         first = last
 

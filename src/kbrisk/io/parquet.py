@@ -159,9 +159,9 @@ def write_changed(
         for n, key in enumerate(changed):
             values = [cells.get(key) for cells in (added, *changes.values())]
             kind = _type_for(values, types.get(key))
-            new = f"given.cells->1->{n}->{'' if kind.id in ('list', 'struct') else '>'}0"
+            cell = f"given.cells->1->{n}->{'' if kind.id in ('list', 'struct') else '>'}0"
             selected[key] = (
-                f"CASE WHEN json_array_length(given.cells->1->{n}) = 1 THEN ({new})::{kind} "
+                f"CASE WHEN json_array_length(given.cells->1->{n}) = 1 THEN ({cell})::{kind} "
                 f"ELSE {selected.get(key, 'NULL')}::{kind} END"
             )
         query = f"""
