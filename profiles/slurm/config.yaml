@@ -44,6 +44,7 @@ set-resources:
   speed: *large
   speed_scaling: *large
   audit_speed: *large
+  loop_scaling: *large
   kb_speed: *large
   enlarged_dump: *large
   knowledge_base: *large

@@ -69,7 +69,7 @@ def kb(
                 links, format=format, columns=of_links, skip_bad_spans=skip_bad_spans, scores=scores
             )
             describe_links(read)
-            mentions = [mention for document in read.documents for mention in document.mentions]
+            mentions = (mention for document in read.documents for mention in document.mentions)
             # Gold entities stay out: to be known only by being right would give the label away.
             ids.update(id for m in mentions for id in (m.entity, *m.candidates) if id)
     files = [sources] if isinstance(sources, str | PathLike) else sources

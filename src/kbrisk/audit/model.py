@@ -54,7 +54,7 @@ class Model:
         names = [n for n in measurable(kb) if n in WIKI_METRICS or not FEATURES[n].rule_group]
         return cls(kb, AuditScorer.unfitted(built_in), names)
 
-    def links(self, documents: list[Document], others: Sequence[Input] = ()) -> Links:
+    def links(self, documents: Sequence[Document], others: Sequence[Input] = ()) -> Links:
         """The documents' links with as many candidates as this model takes, and second opinions."""
         counts, parse = (self.candidates, self.prior_candidates), type(self).parse
         links = links_of(self.kb, documents, *counts, others, parse=parse)

@@ -5,9 +5,10 @@ from argparse import SUPPRESS, ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from kbrisk.io.parts import is_in_parts
 from kbrisk.version import __version__
 
-_LINKS = "in any format of docs/formats.md; - reads standard input"
+_LINKS = "in any format of docs/formats.md; a folder or several files; - reads standard input"
 
 Commands = Any  # what add_subparsers gives, which has no public type
 
@@ -62,7 +63,7 @@ def _add_verdicts(command: ArgumentParser, *, required: bool) -> None:
 
 def _add_review(command: ArgumentParser, *, needs_verdicts: bool) -> None:
     """The arguments that all commands of the review loop share."""
-    command.add_argument("predictions", metavar="PREDICTIONS", help=f"links, {_LINKS}")
+    command.add_argument("predictions", nargs="+", metavar="PREDICTIONS", help=f"links, {_LINKS}")
     _add_verdicts(command, required=needs_verdicts)
     _add_against(command)
     command.add_argument("--model", help="a model from kbrisk fit; by default, the built-in one")
@@ -82,6 +83,7 @@ def _add_audit(commands: Commands) -> None:
         metavar="RATE",
         help="mark the links that can be accepted unreviewed at this error rate, such as 0.05",
     )
+    audit.set_defaults(collect=False)
     _add_review(audit, needs_verdicts=False)
 
 
@@ -108,12 +110,15 @@ def _add_estimate(commands: Commands) -> None:
 
 def _add_apply(commands: Commands) -> None:
     apply = commands.add_parser("apply", help="write the links back, corrected")
-    apply.add_argument("--out", required=True, metavar="FILE", help="the corrected links, or -")
+    apply.add_argument(
+        "--out", required=True, metavar="FILE", help="the corrected links, or -; a folder for parts"
+    )
     apply.add_argument(
         "--auto",
         action="store_true",
         help="also take unchecked links' alternatives, where the sample shows a gain",
     )
+    apply.set_defaults(collect=False)
     _add_review(apply, needs_verdicts=True)
 
 
@@ -162,7 +167,7 @@ def _add_kb(commands: Commands) -> None:
 
 def _add_link(commands: Commands) -> None:
     link = commands.add_parser("link", help="link marked mentions, and give each a risk")
-    link.add_argument("documents", metavar="DOCUMENTS", help=f"mentions, {_LINKS}")
+    link.add_argument("documents", nargs="+", metavar="DOCUMENTS", help=f"mentions, {_LINKS}")
     link.add_argument("--out", required=True, metavar="JSONL", help="the linked documents, or -")
     link.add_argument(
         "--rerank",
@@ -195,7 +200,7 @@ def _file(path: str | None, placeholder: str) -> str:
 
 def _same_links(options: dict[str, Any], *more_verdicts: str) -> str:
     """The arguments that give a later command the same links, evidence and verdicts."""
-    words = [_file(options["predictions"], "PREDICTIONS")]
+    words = [_file(path, "PREDICTIONS") for path in options["predictions"]]
     for name in ("model", "kb", "format", "columns", "scores"):
         if options.get(name):
             words += [f"--{name}", shlex.quote(options[name])]
@@ -205,9 +210,11 @@ def _same_links(options: dict[str, Any], *more_verdicts: str) -> str:
     return " ".join(words + ["--verdicts"] * bool(verdicts) + verdicts)
 
 
-def _corrected(links: str) -> str:
+def _corrected(links: list[str]) -> str:
     """A name for the corrected links, which keeps their format."""
-    suffix = Path(links.lower().removesuffix(".gz")).suffix
+    if is_in_parts(links):
+        return "corrected"
+    suffix = Path(links[0].lower().removesuffix(".gz")).suffix
     is_kept = suffix in (".csv", ".tsv", ".parquet", ".txt", ".pubtator", ".json")
     return "corrected" + (suffix if is_kept else ".csv" if suffix == ".xlsx" else ".jsonl")
 

@@ -1,35 +1,51 @@
 """Finding the same documents and mentions in two files: another linker's, gold, or verdicts."""
 
+import hashlib
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, product
 from typing import NamedTuple
 
 from kbrisk.datasets.terms import has_made_id, tidied
 from kbrisk.documents import Document, Mention
+from kbrisk.io.spool import taken
 from kbrisk.text import squeezed
 
 _REACH = 400  # characters to each side of a mention that are compared
 _CUT = 8  # characters at a snippet's far end that are not: it may end in an ellipsis or half a word
 
 
-def match_documents(
+def _digest(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=12).digest()
+
+
+def twins_of(
     ours: Sequence[Document], theirs: Sequence[Document], *, by_text: bool
-) -> list[Document | None]:
+) -> Iterator[Document | None]:
     """For each of our documents, theirs with the same id.
 
     With `by_text`, one with the same text is preferred to one that has only the same id.
     """
-    by_id = {document.id: document for document in theirs}
-    found = [by_id.get(document.id) for document in ours]
-    doubtful = [n for n, twin in enumerate(found) if twin is None or twin.text != ours[n].text]
-    if by_text and doubtful:
-        with_text = {squeezed(document.text): document for document in theirs}
-        for n in doubtful:
-            found[n] = with_text.get(squeezed(ours[n].text), found[n])
-    return found
+    by_id = {document.id: (n, _digest(document.text)) for n, document in enumerate(theirs)}
+    with_text: dict[bytes, int] = {}
+    numbers = []
+    for document in ours:
+        number, text = by_id.get(document.id, (-1, b""))
+        if by_text and by_id and text != _digest(document.text):
+            with_text = with_text or {_digest(squeezed(d.text)): n for n, d in enumerate(theirs)}
+            number = with_text.get(_digest(squeezed(document.text)), number)
+        numbers.append(number)
+    found = taken(theirs, [number for number in numbers if number >= 0])
+    return (next(found) if number >= 0 else None for number in numbers)
+
+
+def match_documents(
+    ours: Sequence[Document], theirs: Sequence[Document], *, by_text: bool
+) -> list[Document | None]:
+    """All of `twins_of` at once."""
+    return list(twins_of(ours, theirs, by_text=by_text))
 
 
 def _by_text(documents: Iterable[Document]) -> dict[str, list[Document]]:

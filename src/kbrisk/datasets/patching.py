@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
@@ -64,17 +64,17 @@ def _marks(record: Mapping[str, Any], correction: Correction, columns: Mapping[s
     return dict.fromkeys(stale) | _added(added, record)
 
 
-def our_records(read: Input, corrections: Iterable[Correction]) -> list[Record]:
+def our_records(read: Input, corrections: Iterable[Correction]) -> Iterator[Record]:
     """The corrected documents in our JSON."""
     corrected = {}
     for correction in corrections:
         mention, entity, _ = correction
         extra = mention.extra | _marks(mention.extra, correction, {})
-        corrected[id(mention)] = replace(mention, entity=entity, extra=extra)
-    return [
-        jsonl.as_record(replace(d, mentions=[corrected.get(id(m), m) for m in d.mentions]))
+        corrected[mention.number] = replace(mention, entity=entity, extra=extra)
+    return (
+        jsonl.as_record(replace(d, mentions=[corrected.get(m.number, m) for m in d.mentions]))
         for d in read.documents
-    ]
+    )
 
 
 def _spelt_like(old: Any, entity: str | None) -> Any:
@@ -128,17 +128,20 @@ def _changes(
     return changes | {key: _spelt_like(record.get(key), entity)}
 
 
-def patch_records(read: Input, originals: Originals, corrections: Iterable[Correction]) -> None:
-    """Change the input's records in place. One that is to be left out becomes empty."""
-    columns = originals.columns
-    having = {}
+def patch_records(read: Input, corrections: list[Correction]) -> None:
+    """Note the changes in the input's `originals`. A record to be left out becomes empty."""
+    files, having = read.originals, {}
     if hasattr(read.module, "corrected"):
-        having = {_entity_in(row, columns): dict(row) for row in originals.records}
-    for mention, entity, marks in corrections:
-        assert mention.written is not None, "the mention was not read with keep_records"
-        records = [mention.written]
-        if rows := originals.candidate_rows.get(id(mention.written)):
-            records, marks = _one_candidate_left(rows, (mention, entity, marks), columns)
+        wanted = {entity for _, entity, _ in corrections}
+        rows = ((_entity_in(row, file.columns), row) for file in files for row in file.records)
+        having = {entity: row for entity, row in rows if entity in wanted}
+    for mention, entity, marks in sorted(corrections, key=lambda own: list(own[0].written)):
+        assert mention.written, "the mention was not read with keep_records"
+        originals = files[mention.written[0][0]]
+        records = [files[file].to_change(*place) for file, *place in mention.written]
+        if len(records) > 1:
+            correction = mention, entity, marks
+            records, marks = _one_candidate_left(records, correction, originals.columns)
         for record in records:
             like = having.get(entity, {}) if entity else {}
             changes = _changes(record, (mention, entity, marks), read, originals, like)

@@ -3,23 +3,26 @@
 import csv
 import logging
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 
-from kbrisk.datasets import elevant, jsonl, pubtator, sheet
+from kbrisk.datasets import elevant, jsonl, pubtator, records, sheet
 from kbrisk.datasets.formats import Input
-from kbrisk.datasets.originals import Originals
+from kbrisk.datasets.originals import Originals, Record, WrittenRow
 from kbrisk.datasets.patching import Correction, our_records, patch_records
 from kbrisk.errors import InputError
 from kbrisk.io import parquet
 from kbrisk.io.csv_output import as_cell, as_text
 from kbrisk.io.output import writing
 from kbrisk.io.splicing import spliced_json, spliced_row
+from kbrisk.io.store import replacing
 from kbrisk.io.text_files import plain_suffix
 
 log = logging.getLogger(__name__)
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
+_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 _LINES_SUFFIXES = (".jsonl", ".ndjson")
 _JSON_SUFFIXES = (".json", *_LINES_SUFFIXES)
 
@@ -28,29 +31,32 @@ def _columns(rows: Iterable[dict[str, Any]]) -> list[str]:
     return list(dict.fromkeys(column for row in rows for column in row))
 
 
-def _write_sheet(rows: list[dict[str, Any]], originals: Originals, out: Path) -> None:
+def _write_sheet(originals: Originals, columns: list[str], out: Path) -> None:
     """Write rows that came from another kind of file, or had another separator."""
     # Excel needs a byte-order mark to see UTF-8. A text file keeps what it had.
     has_mark = originals.has_mark if originals.delimiter else str(out) != "-"
-    columns = _columns(rows)
+    rows = filter(None, originals.corrected())
     header = ["" if sheet.UNNAMED.fullmatch(column) else column for column in columns]
-    table = [header, *([as_cell(row.get(column)) for column in columns] for row in rows)]
+    table: Iterable[list[Any]] = chain(
+        [header], ([as_cell(r.get(c)) for c in columns] for r in rows)
+    )
     if not originals.delimiter:  # or else the cells are still escaped
-        table = [[as_text(c) if isinstance(c, str) else c for c in cells] for cells in table]
+        table = ([as_text(c) if isinstance(c, str) else c for c in cells] for cells in table)
     with writing(out, "utf-8-sig" if has_mark else "utf-8") as file:
         csv.writer(file, delimiter=_DELIMITERS.get(plain_suffix(out), ",")).writerows(table)
 
 
-def _spliced_table(originals: Originals, delimiter: str) -> Iterator[str]:
+def _spliced_table(originals: Originals, delimiter: str, new_columns: Record) -> Iterator[str]:
     """A table's text with its changed cells, and with any new columns at the end of each row."""
-    lines, rows = originals.lines, originals.rows
-    (top, header), ends = rows[0], [*(row.line for row in rows[1:]), len(lines) + 1]
-    columns = list(dict.fromkeys([*header, *_columns(originals.records)]))
+    (top, header), lines = originals.rows[0], iter(originals.lines)
+    columns = list(dict.fromkeys([*header, *new_columns]))
     added = dict(enumerate(columns[len(header) :], len(header)))
-    padding = " " * (lines[top - 1].count(f"{delimiter} ") == len(header) - 1)
-    yield from lines[: top - 1]
-    for (line, cells), end in zip(rows, ends, strict=True):
-        text, record = "".join(lines[line - 1 : end - 1]), originals.by_line.get(line)
+    padding = " " * (originals.lines[top - 1].count(f"{delimiter} ") == len(header) - 1)
+    yield from islice(lines, top - 1)
+    last, corrected = WrittenRow(len(originals.lines) + 1, []), originals.corrected()
+    for (line, cells), (end, _) in pairwise(chain(originals.rows, [last])):
+        text = "".join(islice(lines, end - line))
+        record = next(corrected) if line in originals.record_lines else None
         if record is None:  # the header, a repeat of it, or an empty row
             changes = added if any(cell.strip() for cell in cells) else {}
         elif record:
@@ -67,63 +73,130 @@ def _write_text(pieces: Iterable[str], originals: Originals, out: Path) -> None:
         file.writelines(pieces)
 
 
-def _write_own_format(originals: Originals, suffix: str, out: Path) -> None:
+def _has_lines(originals: Originals) -> bool:
+    """Whether a file is JSON Lines, with one record on each line that is not empty."""
+    if sum(1 for _ in filter(str.strip, originals.lines)) != len(originals.records):
+        return False
+    lines = (f", line {n}" for n, line in enumerate(originals.lines, 1) if line.strip())
+    return all(place == next(lines) for place, _ in records.from_lines(originals.lines, ""))
+
+
+def _spliced_lines(originals: Originals) -> Iterator[str]:
+    corrected = enumerate(originals.corrected())
+    for line in originals.lines:
+        number, record = next(corrected) if line.strip() else (-1, {})
+        yield from spliced_json(line, [record]) if number in originals.changed else [line]
+
+
+def _spliced_values(originals: Originals) -> Iterable[str]:
+    """The text of JSON in which records are spread over lines, or listed in an array."""
+    values: list[Any] = []
+    found = records.from_lines(originals.lines, originals.name, values)
+    for (_, record), new in zip(found, originals.corrected(), strict=True):
+        record.clear()
+        record.update(new)
+    return spliced_json("".join(originals.lines), values)
+
+
+def _write_own_format(originals: Originals, suffix: str, added: Record, out: Path) -> None:
     """`suffix` is that of `out`, or empty if it asks for nothing other than the input's does."""
-    records, delimiter = list(filter(None, originals.records)), originals.delimiter
+    kept, delimiter = filter(None, originals.corrected()), originals.delimiter
+
+    def columns() -> list[str]:
+        return _columns(chain(originals.records, [added]))
+
     if parquet.is_parquet(out) and not originals.parquet:
-        parquet.write_columns({c: [row.get(c) for row in records] for c in _columns(records)}, out)
+        names = columns()
+        parquet.write_rows(names, (map(row.get, names) for row in kept), out)
     elif originals.parquet and suffix not in (*_DELIMITERS, *_JSON_SUFFIXES):
-        parquet.write_changed(originals.parquet, originals.records, out)
+        parquet.write_changed(originals.parquet, originals.corrected(), out, added)
     elif delimiter and (_DELIMITERS.get(suffix, delimiter) == "\t") == (delimiter == "\t"):
-        _write_text(_spliced_table(originals, delimiter), originals, out)
-    elif suffix in _DELIMITERS or not (originals.values or suffix in _JSON_SUFFIXES):
-        _write_sheet(records, originals, out)
+        _write_text(_spliced_table(originals, delimiter, added), originals, out)
+    elif suffix in _DELIMITERS or not (originals.is_json or suffix in _JSON_SUFFIXES):
+        _write_sheet(originals, columns(), out)
     else:
-        filled = sum(bool(line.strip()) for line in originals.lines)
-        has_lines = filled == len(records) and originals.values == records
-        is_whole = len(records) == len(originals.records)
-        if originals.values and is_whole and (has_lines or suffix not in _LINES_SUFFIXES):
-            _write_text(spliced_json("".join(originals.lines), originals.values), originals, out)
+        is_whole = originals.is_json and all(
+            own.get((), True) for own in originals.changed.values()
+        )
+        if is_whole and _has_lines(originals):
+            _write_text(_spliced_lines(originals), originals, out)
+        elif is_whole and suffix not in _LINES_SUFFIXES:
+            _write_text(_spliced_values(originals), originals, out)
         else:
-            jsonl.write([records] if plain_suffix(out) == ".json" else records, out)
+            jsonl.write([list(kept)] if plain_suffix(out) == ".json" else kept, out)
+
+
+def _write_file(read: Input, file: Originals, suffix: str, added: Record, out: Path) -> None:
+    if read.module is pubtator or not file.records:
+        changed, lines = file.changed_lines, enumerate(file.lines, 1)
+        if not file.parquet:
+            return _write_text((changed.get(n, line) for n, line in lines), file, out)
+    _write_own_format(file, suffix, added, out)
+
+
+def _write(read: Input, suffix: str, out: Path) -> None:
+    files = read.originals
+    # All of a table's parts get the new columns, so that they can still be read together.
+    added: Record = {}
+    for file in files:
+        for number, own in sorted(file.changed.items()):
+            for key, value in own.get((), {}).items():
+                if key not in file.records[number] and added.get(key) is None:
+                    added[key] = value
+    if not files[0].below:
+        return _write_file(read, files[0], suffix, added, out)
+    with replacing(out) as folder:
+        for file in files:
+            part = folder / str(file.below)
+            is_workbook = plain_suffix(part) in _WORKBOOK_SUFFIXES
+            _write_file(read, file, "", added, Path(f"{part}.csv") if is_workbook else part)
+
+
+def _write_our_json(read: Input, corrections: list[Correction], out: Path) -> None:
+    found = our_records(read, corrections)
+    if not (read.originals and read.originals[0].below):
+        return jsonl.write(found, out)
+    with replacing(out) as folder:
+        for file in read.originals:
+            name = str(file.below)
+            name += ".jsonl" * (plain_suffix(Path(name)) not in _JSON_SUFFIXES)
+            jsonl.write(islice(found, file.documents), folder / name)
 
 
 def write_corrected(
     read: Input, corrections: Iterable[Correction], out: Path | None
-) -> list[dict[str, Any]]:
-    """Write an input back with corrections, and return its records.
+) -> Iterator[Record]:
+    """Write an input back with corrections, and give its records.
 
-    Our JSON, ELEVANT, PubTator and tables keep their format, if they were read with `keep_records`;
-    those records are changed in place. Other formats become our JSON Lines, and so do PubTator and
-    a table without JSON's records if `out` is named as JSON.
+    Our JSON, ELEVANT, PubTator and tables keep their format, if they were read with `keep_records`.
+    Other formats become our JSON Lines, and so do PubTator and a table without JSON's records if
+    `out` is named as JSON. For an input in parts, `out` is a folder.
     """
-    corrections, originals = list(corrections), read.originals
-    suffix = plain_suffix(out) if out else ""
+    corrections, files = list(corrections), read.originals
+    is_in_parts = bool(files and files[0].below)
+    suffix = plain_suffix(out) if out and not is_in_parts else ""
     suffix = "" if suffix == plain_suffix(Path(read.name)) else suffix
-    is_table = bool(originals and originals.columns)
-    is_kept = is_table or read.module in (jsonl, elevant, pubtator)
-    stays_parquet = is_kept and originals and originals.parquet
+    is_table = any(file.columns for file in files)
+    is_kept = bool(files) and (is_table or read.module in (jsonl, elevant, pubtator))
+    stays_parquet = is_in_parts or (is_kept and files[0].parquet)
     wants_parquet = out and parquet.is_parquet(out) and not stays_parquet
-    if suffix in (".xlsx", ".xls", ".ods") or (
-        not is_table and (suffix in _DELIMITERS or wants_parquet)
-    ):
+    if suffix in _WORKBOOK_SUFFIXES or (not is_table and (suffix in _DELIMITERS or wants_parquet)):
         wanted = ".csv or .tsv" if is_table else ".txt" if read.module is pubtator else ".jsonl"
         raise InputError(f"{out}: {read.name} cannot be written as {suffix}. Name a {wanted} file.")
-    has_no_json = read.module is pubtator or (is_table and originals and not originals.values)
-    if not (originals and is_kept) or (has_no_json and suffix in _JSON_SUFFIXES):
-        records = our_records(read, corrections)
+    has_no_json = read.module is pubtator or (is_table and not files[0].is_json)
+    if not is_kept or (has_no_json and suffix in _JSON_SUFFIXES):
         if out:
             log.info("%s is in kbrisk's JSON Lines, though the input was %s.", out, read.format)
-            jsonl.write(records, out)
-        return records
+            _write_our_json(read, corrections, out)
+        return our_records(read, corrections)
     if read.module is pubtator:
         for mention, entity, _ in corrections:
             if entity != mention.entity:
-                pubtator.correct(originals.lines, mention, entity)
-        if out:
-            _write_text(originals.lines, originals, out)
-        return our_records(read, corrections)
-    patch_records(read, originals, corrections)
+                pubtator.correct(files, mention, entity)
+    else:
+        patch_records(read, corrections)
     if out:
-        _write_own_format(originals, suffix, out)
-    return list(filter(None, originals.records))
+        _write(read, suffix, out)
+    if read.module is pubtator:
+        return our_records(read, corrections)
+    return (record for file in files for record in file.corrected() if record)

@@ -1,6 +1,7 @@
 """An assessment as the user sees it: columns with an entry for each link, or one object each."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -13,7 +14,7 @@ from kbrisk.risk.audit.assessment import NO_ALTERNATIVE, Assessment
 
 log = logging.getLogger(__name__)
 
-Columns = dict[str, list[Any]]  # by the name of a `Judgement`'s field, in the order of the links
+Columns = dict[str, Sequence[Any]]  # by the name of a `Judgement`'s field, in the links' order
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,15 +70,15 @@ def judge(
     checked: np.ndarray | None = None,
 ) -> Columns:
     """All that is said of each link. The masks are (links,)."""
-    mentions, nothing = links.mentions, [None] * len(links)
+    nothing = [None] * len(links)
     return {
         "risk": found.risk.tolist(),
         "error_probability": _optional(found.error_probability),
-        "doc": [links.documents[doc].id for doc in links.doc.tolist()],
-        "start": [mention.start for mention in mentions],
-        "end": [mention.end for mention in mentions],
+        "doc": [links.doc_ids[doc] for doc in links.doc.tolist()],
+        "start": links.start.tolist(),
+        "end": links.end.tolist(),
         "mention": links.texts,
-        "entity": [mention.entity for mention in mentions],
+        "entity": links.linked_ids,
         "alternative": alternative_ids(links, found),
         "reasons": reasons(links, pairs, found.log_odds.links.by_group),
         "accept": nothing if accepted is None else accepted.tolist(),

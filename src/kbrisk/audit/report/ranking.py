@@ -1,9 +1,7 @@
 """An audit's outputs: the ranked table, and the rows of the review page."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import tee
 from json.encoder import encode_basestring
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +9,12 @@ import numpy as np
 
 from kbrisk.audit.report.judgements import Columns, riskiest_first
 from kbrisk.datasets.sheet_columns import OWN_PREFIX
-from kbrisk.documents import BETTER_SCORES
-from kbrisk.io.csv_output import as_cell, write_columns
+from kbrisk.documents import BETTER_SCORES, Document, Mention
+from kbrisk.io.csv_output import as_cell, write_rows
+from kbrisk.io.spool import Spool, rough_size
 from kbrisk.links.stances import Stance
 from kbrisk.links.table import Links
+from kbrisk.progress import progress
 
 COLUMNS = [
     *("rank", "risk", "error_probability", "doc", "start", "end", "mention", "entity"),
@@ -22,11 +22,12 @@ COLUMNS = [
     *("alternative_probability", "checked", "candidates", BETTER_SCORES),
 ]
 _CONTEXT = 160  # characters on each side
+_PAGE_LINKS, _PAGE_TEXT = 20_000, 50_000_000  # the most that a page holds; the text in characters
 
 
-def _context(links: Links, row: int) -> tuple[str, str]:
+def _context(document: Document, mention: Mention) -> tuple[str, str]:
     """The words on each side of a link, on one line."""
-    left, right = links.documents[links.doc[row]].sides(links.mentions[row], _CONTEXT)
+    left, right = document.sides(mention, _CONTEXT)
     if len(left) == _CONTEXT:  # drop the cut word
         left = "…" + left[left.find(" ") + 1 :]
     if len(right) == _CONTEXT:
@@ -53,34 +54,41 @@ def review_rows(
     `blind` leaves out all that other linkers say: even an entity of theirs betrays a dispute.
     """
     others = [] if blind else links.opinions
-    return [
-        {name: values[row] for name, values in judged.items()}
-        | dict(zip(("left", "right"), _context(links, row), strict=True))
-        | {
+    order = list(order)
+
+    def shown(row: int) -> dict[str, Any]:
+        left, right = _context(links.documents[links.doc[row]], links.mentions[row])
+        return {name: values[row] for name, values in judged.items()} | {
+            "left": left,
+            "right": right,
             "candidates": _candidates(links, row, blind),
             "opinions": {o.name: o.ids[row] for o in others if o.stance[row] != Stance.UNKNOWN},
             "overlaps": {o.name: o.texts[row] for o in others if o.texts[row]},
         }
-        for row in order
-    ]
+
+    rows = {row: shown(row) for row in sorted(order)}  # so that each document is fetched once
+    return [rows[row] for row in order]
 
 
-def _best_candidates(links: Links) -> Iterator[str]:
+def for_page(links: Links, judged: Columns) -> list[int]:
+    """The numbers of as many of the riskiest links as a browser handles well."""
+    order = riskiest_first(judged)[:_PAGE_LINKS]
+    docs, first = np.unique(links.doc[order], return_index=True)
+    added = np.zeros(len(order), int)
+    added[first] = links.characters[docs]
+    return order[: max(int((np.cumsum(added) <= _PAGE_TEXT).sum()), 1)]
+
+
+def _best_candidates(document: Document, mention: Mention, best: list[str]) -> str:
     """The linker's best candidates as JSON, in its own order. With them, `fit` loses no score."""
-    listed = np.isfinite(links.rank)
-    ids = links.ids[listed].tolist()
-    ends = np.cumsum(np.bincount(links.link, listed).astype(int)).tolist()
-    written = links.documents[0].written_score  # a file has one direction
-    for mention, first, last in zip(links.mentions, [0, *ends], ends, strict=False):
-        best = ids[first:last]
-        items = [
-            encode_basestring(id)
-            if score is None
-            else f"[{encode_basestring(id)}, {written(score)!r}]"
-            for id, score in mention.candidates.items()
-            if id in best
-        ]
-        yield f"[{', '.join(items)}]"
+    items = [
+        encode_basestring(id)
+        if score is None
+        else f"[{encode_basestring(id)}, {document.written_score(score)!r}]"
+        for id, score in mention.candidates.items()
+        if id in best
+    ]
+    return f"[{', '.join(items)}]"
 
 
 def passed_through(own_columns: Sequence[str]) -> dict[str, str]:
@@ -97,24 +105,26 @@ def write_ranking(
     links: Links, judged: Columns, out: Path, own_columns: Sequence[str] = ()
 ) -> None:
     """Write a row for each link, riskiest first. The user's own columns come last."""
-    order = riskiest_first(judged)
-    given = judged | {"reasons": list(map("; ".join, judged["reasons"]))}
-    if (links.rank > 0).any():
-        given["candidates"] = list(_best_candidates(links))
-    columns: dict[str, Iterable[Any]] = {
-        name: [values[row] for row in order]
-        for name, values in given.items()
-        if name not in ("accept", "checked") or values[0] is not None
-    }
-    contexts = tee(_context(links, row) for row in order)
-    columns["left"], columns["right"] = (map(itemgetter(n), contexts[n]) for n in (0, 1))
-    columns["rank"] = range(1, len(order) + 1)
-    if better := links.documents[0].better_scores:  # for `fit`, which may read this file
-        columns[BETTER_SCORES] = [better] * len(order)
-    chosen = {name: columns[name] for name in COLUMNS if name in columns}
-    own = {
-        name: [as_cell(links.mentions[row].extra.get(column)) for row in order]
-        for name, column in passed_through(own_columns).items()
-    }
+    own, has_lists = passed_through(own_columns), bool((links.rank > 0).any())
+    better = links.documents[0].better_scores  # for `fit`, which may read this file
+    is_given = {name: judged[name][0] is not None for name in ("accept", "checked")}
+    is_given |= {"candidates": has_lists, BETTER_SCORES: bool(better)}
+    rank, *names = (name for name in COLUMNS if is_given.get(name, True))
+    listed = np.where(np.isfinite(links.rank), links.ids, np.array(None))
+
+    def in_file_order() -> Iterator[tuple[Any, ...]]:
+        for row, values in enumerate(zip(*judged.values(), strict=True)):
+            document = links.documents[links.doc.item(row)]
+            mention = document.mentions[links.position.item(row)]
+            cells = dict(zip(judged, values, strict=True))
+            cells["reasons"], cells[BETTER_SCORES] = "; ".join(cells["reasons"]), better
+            cells["left"], cells["right"] = _context(document, mention)
+            if has_lists:
+                best = listed[links.offsets[row] : links.offsets[row + 1]].tolist()
+                cells["candidates"] = _best_candidates(document, mention, best)
+            yield *map(cells.get, names), *(as_cell(mention.extra.get(c)) for c in own.values())
+
+    rows = Spool(rough_size, progress(in_file_order(), "ranking", len(links)))
+    ranked = ((n, *row) for n, row in enumerate(rows.taken(riskiest_first(judged)), 1))
     # Excel needs the mark to see UTF-8.
-    write_columns(chosen | own, out, "utf-8-sig", ["score", *own])
+    write_rows([rank, *names, *own], ranked, out, "utf-8-sig", ["score", *own])

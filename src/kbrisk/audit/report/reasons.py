@@ -5,21 +5,21 @@ group speaks against the link. That an id is obsolete is always said, and first.
 """
 
 import re
-from array import array
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
 from kbrisk.datasets.spans import cuts_word
-from kbrisk.documents import LOWER
 from kbrisk.features.levels import own_signals
 from kbrisk.features.mentions import surroundings
 from kbrisk.features.names import closest_name
 from kbrisk.features.pairs import Pairs
 from kbrisk.features.phrases import STEM, fold, has_word, phrase
 from kbrisk.features.table import FeatureTable
+from kbrisk.io.spool import Computed
 from kbrisk.links.stances import Stance
 from kbrisk.links.table import Links
 
@@ -50,15 +50,20 @@ def _share_up_to(values: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(values) | (len(ordered) < _ENOUGH), np.nan, share)
 
 
+def _numbers(values: np.ndarray) -> Any:
+    """An array whose items are plain numbers, which are quicker to work with one by one."""
+    return np.ascontiguousarray(values).data
+
+
 class _Facts:
     """What reasons are made from. A `row` is the number of a link, and a `pair` of a candidate."""
 
     def __init__(self, links: Links, pairs: Pairs) -> None:
         self.links, self.pairs, self.table = links, pairs, FeatureTable(pairs)
-        self.first: list[int] = pairs.offsets.tolist()  # a link's own pair comes first
-        self.entity = array("q", pairs.entity.astype(np.int64).tobytes())
+        self.first = _numbers(pairs.offsets)  # a link's own pair comes first
+        self.entity = _numbers(pairs.entity)
         self._values: dict[str, Sequence[float]] = {}
-        self._leaders: dict[str, list[int]] = {}
+        self._leaders: dict[str, Sequence[int]] = {}
         # Links come in the order of their documents.
         self.folded_text = lru_cache(1)(lambda doc: fold(links.documents[doc].text))
         self.by_word = lru_cache(1)(self._by_word)
@@ -66,25 +71,26 @@ class _Facts:
     def value(self, feature: str, row: int) -> float:
         """A link's feature; NaN if it cannot be computed."""
         if feature not in self._values:
-            self._values[feature] = array(
-                "f", self.table.matrix([feature], self.pairs.choice).tobytes()
-            )
+            self._values[feature] = _numbers(self.table.matrix([feature], self.pairs.choice)[:, 0])
         return self._values[feature][row]
 
     def leader(self, feature: str, row: int) -> int | None:
         """The first pair with the highest value of a feature, if that is above the link's own."""
         if feature not in self._leaders:
             pairs, values = self.pairs, self.table[feature]
-            best = np.lexsort((-values, pairs.mention))[pairs.choice]
-            self._leaders[feature] = np.where(values[best] > values[pairs.choice], best, 0).tolist()
+            leads = values == pairs.over_mention(np.fmax, values)
+            leading = np.flatnonzero(leads & (values > values[pairs.choice][pairs.mention]))[::-1]
+            best = np.zeros(len(pairs), int)
+            best[pairs.mention[leading]] = leading
+            self._leaders[feature] = _numbers(best)
         return self._leaders[feature][row] or None
 
     @cached_property
-    def low_signals(self) -> list[list[float]]:
+    def low_signals(self) -> list[Sequence[float]]:
         """For the score and the gap, the share of the links that have as little or less."""
         score, gap = own_signals(self.pairs)
         low_gap = np.where(np.isfinite(gap), _share_up_to(gap), np.nan)
-        return [_share_up_to(score).tolist(), low_gap.tolist()]
+        return [_numbers(_share_up_to(score)), _numbers(low_gap)]
 
     def name(self, pair: int) -> str | None:
         """A candidate's name."""
@@ -117,7 +123,7 @@ class _Facts:
     def _by_word(self, doc: int) -> dict[str, dict[tuple[str, int], int]]:
         """A document's distinct links by each word: from (text, entity) to a link's number."""
         index: dict[str, dict[tuple[str, int], int]] = defaultdict(dict)
-        for row in range(*np.searchsorted(self.links.doc, [doc, doc + 1])):
+        for row in self.links.rows_in(doc):
             mention = phrase(self.links.texts[row])
             for word in mention.words:
                 index[word].setdefault((mention.text, self.entity[self.first[row]]), row)
@@ -136,7 +142,7 @@ def _reason(group: str) -> Callable[[Reason], Reason]:
 def _confidence(facts: _Facts, row: int) -> str | None:
     links, own = facts.links, facts.first[row]
     low_score, low_gap = facts.low_signals
-    is_distance = links.documents[links.doc[row]].better_scores == LOWER
+    is_distance = links.is_negated[links.doc[row]]
     well, worst = ("low", "highest") if is_distance else ("high", "lowest")
     if own + 1 < facts.first[row + 1] and links.rank[own + 1] == 1:
         if (place := facts.value("linker_place", row)) > 0:
@@ -321,7 +327,7 @@ def _obsolete(links: Links) -> dict[int, str]:
     if not found:
         return {}
     rows = [row for row, key in enumerate(links.linked_keys) if key in found]
-    key_of = {links.mentions[row].entity or "": links.linked_keys[row] for row in rows}
+    key_of = {links.linked_ids[row]: links.linked_keys[row] for row in rows}
     offered = [
         (id, new)
         for id, key in key_of.items()
@@ -339,23 +345,29 @@ def _obsolete(links: Links) -> dict[int, str]:
             return f"the id is obsolete, and the catalogue suggests {' or '.join(called[id])}"
         return "the id is obsolete"
 
-    return {row: sentence(links.mentions[row].entity or "") for row in rows}
+    return {row: sentence(links.linked_ids[row]) for row in rows}
 
 
-def reasons(links: Links, pairs: Pairs, contributions: Mapping[str, np.ndarray]) -> list[list[str]]:
-    """For each link, sentences on the groups that add most to its log-odds, (links,) each."""
-    facts, groups = _Facts(links, pairs), [name for name in contributions if name in REASONS]
-    tell = [REASONS[group] for group in groups]
-    by_link = np.column_stack([contributions[group] for group in groups])
-    raised = (by_link > _MIN_CONTRIBUTION).sum(1).tolist()
-    obsolete = _obsolete(links)
-    sentences: list[list[str]] = []
-    for row, largest in enumerate(np.argsort(-by_link, axis=1).tolist()):
+def reasons(
+    links: Links, pairs: Pairs, contributions: Mapping[str, np.ndarray]
+) -> Sequence[list[str]]:
+    """For each link, sentences on the groups that add most to its log-odds, (links,) each.
+
+    They are made when they are asked for, which is quickest in the links' order.
+    """
+    facts, obsolete = _Facts(links, pairs), _obsolete(links)
+    parts = [(group, _numbers(part)) for group, part in contributions.items() if group in REASONS]
+
+    def of_link(row: int) -> list[str]:
         own = [obsolete[row]] if row in obsolete else []
-        for group in largest[: raised[row]]:
-            if row in obsolete and groups[group] in _ABOUT_THE_NAME:
+        raised = [
+            (-part[row], n) for n, (_, part) in enumerate(parts) if part[row] > _MIN_CONTRIBUTION
+        ]
+        for group in (parts[n][0] for _, n in sorted(raised)):
+            if row in obsolete and group in _ABOUT_THE_NAME:
                 continue
-            if len(own) < MOST and (sentence := tell[group](facts, row)):
+            if len(own) < MOST and (sentence := REASONS[group](facts, row)):
                 own.append(sentence)
-        sentences.append(own)
-    return sentences
+        return own
+
+    return Computed(len(links), of_link)

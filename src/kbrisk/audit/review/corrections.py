@@ -76,10 +76,9 @@ def automatic_corrections(review: Review) -> list[Correction]:
     )
     return [
         (
-            mention,
+            links.mentions[row],
             links.ids[found.alternative[row]],
-            {"original_entity": mention.entity, "corrected_by": "auto"},
+            {"original_entity": links.linked_ids[row], "corrected_by": "auto"},
         )
-        for row, mention in enumerate(links.mentions)
-        if switch.links[row]
+        for row in np.flatnonzero(switch.links).tolist()
     ]

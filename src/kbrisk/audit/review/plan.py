@@ -26,7 +26,7 @@ MAX_SEED = 2**32 - 1
 _STRATA = {20: 200, 10: 100, 5: 20, 1: 0}
 _ROUND = re.compile(r"; seed (\d{1,10}) drew((?: \d{1,9})+)")
 _RECORD = re.compile(
-    r"(stratum \d{1,2}|link \w{12}) of (\d{1,6}) links, file (\w+), order (\w+)"
+    r"(stratum \d{1,2}|link \w{12}) of (\d{1,7}) links, file (\w+), order (\w+)"
     rf"((?:{_ROUND.pattern})+)",
     re.ASCII,
 )

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,6 +22,7 @@ from kbrisk.datasets.formats import Input, read_input
 from kbrisk.datasets.jsonl import as_record
 from kbrisk.documents import HIGHER, NIL, Document, Mention
 from kbrisk.errors import InputError
+from kbrisk.io.spool import changing
 from kbrisk.links.outcomes import Outcome
 from kbrisk.links.table import Links
 from kbrisk.links.verdicts import Entry, Gold, Verdicts
@@ -33,8 +34,8 @@ _UNSAMPLED = "unsampled_mentions"  # a key of any document
 
 
 def _places(links: Links) -> list[tuple[str, int, int, str | None]]:
-    ids = [links.documents[doc].id for doc in links.doc.tolist()]
-    return [(id, m.start, m.end, m.entity) for id, m in zip(ids, links.mentions, strict=True)]
+    ids = [links.doc_ids[doc] for doc in links.doc.tolist()]
+    return list(zip(ids, links.start.tolist(), links.end.tolist(), links.linked_ids, strict=True))
 
 
 def by_place(links: Links) -> np.ndarray:
@@ -84,9 +85,10 @@ def _with_only(document: Document, sampled: list[Mention]) -> Document:
     return replace(document, mentions=sampled, extra=document.extra | aside)
 
 
-def restore_unsampled(documents: list[Document], name: str) -> None:
+def restore_unsampled(documents: Sequence[Document], name: str) -> None:
     """Give a sample's documents their other mentions back, on which many features depend."""
     partial = [document for document in documents if document.extra.get(_UNSAMPLED)]
+    restored: dict[int, Document] = {}  # by a document's first mention
     for scores in {document.better_scores for document in partial}:
         own = [document for document in partial if document.better_scores == scores]
         records = [
@@ -100,7 +102,9 @@ def restore_unsampled(documents: list[Document], name: str) -> None:
                 f'{name}: "{_UNSAMPLED}" is not as kbrisk sample wrote it. Copy it again from '
                 "the sample, or take it out."
             ) from error
-        for document, others in zip(own, read.documents, strict=True):
+        restored |= {d.mentions[0].number: o for d, o in zip(own, read.documents, strict=True)}
+    for document in changing(documents) if restored else ():
+        if others := restored.get(document.mentions[0].number):
             spans = {(mention.start, mention.end) for mention in document.mentions}
             added = [m for m in others.mentions if (m.start, m.end) not in spans]
             document.mentions = sorted(document.mentions + added, key=lambda m: (m.start, m.end))

@@ -1,6 +1,6 @@
 """Links as their reviewers get them: as documents, as a review sheet, or as a page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -37,7 +37,7 @@ def _write_sheet(rows: list[dict[str, Any]], documents: list[Document], out: Pat
 def page_beside(
     page: Path | None,
     review: Review,
-    documents: list[Document],
+    documents: Sequence[Document],
     rows: list[dict[str, Any]],
     title: str,
     *,

@@ -48,6 +48,13 @@ class BuiltIn(Record, kind="built-in model"):
         whole = sum(blame.values())
         return entity.plus({group: added * share / whole for group, share in blame.items()})
 
+    def of_candidates(self, table: FeatureTable) -> np.ndarray:
+        """(pairs,) the log-odds that each is right if its link is wrong; -inf unless competing."""
+        trees, competing = self.candidate, np.flatnonzero(table.pairs.competing)
+        log_odds = np.full(len(table.pairs.entity), -np.inf)
+        log_odds[competing] = trees.log_odds(table.matrix(trees.features, competing))
+        return log_odds
+
 
 class Baseline:
     """What the built-in model makes of some pairs. Labels may then correct that."""
@@ -58,17 +65,22 @@ class Baseline:
         self.score = self.top_two[0]
 
     @cached_property
+    def _by_trees(self) -> tuple[Contributions, np.ndarray]:
+        model, tables = self.model, (table for _, table in self.table.batches())
+        links, pairs = zip(
+            *((model.by_trees(t), model.of_candidates(t)) for t in tables), strict=True
+        )
+        return Contributions.joined(links), np.concatenate(pairs)
+
+    @property
     def trees(self) -> Contributions:
         """The links' log-odds by the trees alone."""
-        return self.model.by_trees(self.table)
+        return self._by_trees[0]
 
-    @cached_property
+    @property
     def candidates(self) -> np.ndarray:
-        """(pairs,) the log-odds that each is right if its link is wrong; -inf unless competing."""
-        trees, competing = self.model.candidate, np.flatnonzero(self.pairs.competing)
-        log_odds = np.full(len(self.pairs.entity), -np.inf)
-        log_odds[competing] = trees.log_odds(self.table.matrix(trees.features, competing))
-        return log_odds
+        """See `BuiltIn.of_candidates`."""
+        return self._by_trees[1]
 
     def scale(self, rows: np.ndarray) -> ScoreScale:
         """What the scores of some links are like."""

@@ -1,6 +1,6 @@
 """Log-odds that remember which feature groups they come from."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +17,15 @@ class Contributions(NamedTuple):
         """The log-odds."""
         return sum(self.by_group.values(), self.base)
 
-    def select(self, rows: np.ndarray) -> "Contributions":
+    def select(self, rows: np.ndarray | slice) -> "Contributions":
         """Only some rows."""
         return Contributions(self.base[rows], {g: part[rows] for g, part in self.by_group.items()})
+
+    @staticmethod
+    def joined(parts: Sequence["Contributions"]) -> "Contributions":
+        """The rows of several, one after another. All have the same groups."""
+        by_group = {g: np.concatenate([p.by_group[g] for p in parts]) for g in parts[0].by_group}
+        return Contributions(np.concatenate([part.base for part in parts]), by_group)
 
     def plus(self, added: Mapping[str, np.ndarray]) -> "Contributions":
         """With more added to some groups."""

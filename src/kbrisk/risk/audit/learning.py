@@ -1,6 +1,6 @@
 """Learning from checked links, to correct a model's log-odds of links and of their candidates."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -24,6 +24,11 @@ class LogOdds(NamedTuple):
 
     links: Contributions  # that each link is wrong
     candidates: np.ndarray  # (pairs,) that each is right if its link is wrong; -inf for never
+
+    def by_batch(self, table: FeatureTable) -> Iterator[tuple[FeatureTable, "LogOdds"]]:
+        """Each of the batches of these pairs' table, with its part of the log-odds."""
+        for run, batch in table.batches():
+            yield batch, LogOdds(self.links.select(run), self.candidates[table.pairs.pairs_in(run)])
 
 
 def _of_links(table: FeatureTable, start: LogOdds, names: list[str], rows: np.ndarray) -> Examples:
@@ -120,12 +125,20 @@ class Residuals(Record, kind="Residuals"):
 
     def apply(self, table: FeatureTable, start: LogOdds) -> LogOdds:
         """The corrected log-odds of all the table's pairs."""
-        candidates, competing = start.candidates.copy(), np.flatnonzero(table.pairs.competing)
-        examples = _of_candidates(table, start, self.candidates.features, competing)
-        candidates[competing] = self.candidates.log_odds(examples)
-        return LogOdds(corrected_links(self.links, table, start), candidates)
+        links, candidates = [], []
+        for batch, own in start.by_batch(table):
+            log_odds, competing = own.candidates.copy(), np.flatnonzero(batch.pairs.competing)
+            examples = _of_candidates(batch, own, self.candidates.features, competing)
+            log_odds[competing] = self.candidates.log_odds(examples)
+            candidates.append(log_odds)
+            links.append(corrected_links(self.links, batch, own))
+        return LogOdds(Contributions.joined(links), np.concatenate(candidates))
 
 
 def corrected_links(residual: Residual, table: FeatureTable, start: LogOdds) -> Contributions:
     """The log-odds of all the table's links, with a residual added."""
-    return residual.apply(_of_links(table, start, residual.features, np.arange(len(table.pairs))))
+    examples = (
+        _of_links(batch, own, residual.features, np.arange(len(batch.pairs)))
+        for batch, own in start.by_batch(table)
+    )
+    return Contributions.joined(list(map(residual.apply, examples)))

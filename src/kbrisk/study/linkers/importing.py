@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 def _read(files: list[Path], format: str | None) -> list[Document]:
-    documents = []
+    documents: list[Document] = []
     for path in files:
         read = read_input(path, format=format)
         log.info("%s: read as %s. %s", path, read.format, " ".join(read.notes + read.warnings))

@@ -130,11 +130,13 @@ class Listed(NamedTuple):
     at: tuple[int, int]  # the numbers of its document and mention in the file
 
 
-def listed_links(documents: list[Document], rows: list[Row]) -> list[Listed]:
+def listed_links(documents: Iterable[Document], rows: list[Row]) -> list[Listed]:
     """Each row with its mention."""
+    wanted = {row["doc"] for row in rows}
     found = {
         (document.id, mention.start, mention.end): (document, mention, (d, m))
         for d, document in enumerate(documents)
+        if document.id in wanted
         for m, mention in enumerate(document.mentions)
         if mention.entity
     }

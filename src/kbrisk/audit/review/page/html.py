@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from jinja2 import Environment
@@ -36,7 +36,7 @@ def _holdings(data: dict[str, Any]) -> str:
 
 def review_page(
     kb: KnowledgeBase,
-    documents: list[Document],
+    documents: Sequence[Document],
     rows: list[dict[str, Any]],
     title: str,
     *,
