@@ -68,7 +68,9 @@ def sample(
         raise InputError(f"--seed is {seed}. Give a number from 0 to {MAX_SEED}.")
     read, review = open_review(predictions, [out, html], verdicts=verdicts, **options)
     sampled = review.draw(size, seed, max_error)
-    unlinked = Abstentions(read.documents, review.unlinked).draw(abstentions, seed)
+    unlinked = (
+        Abstentions(read.documents, review.unlinked).draw(abstentions, seed) if abstentions else []
+    )
     title = Path(read.name).name
     records = write_sample(review, sampled, title, as_path(out), as_path(html), unlinked)
     aim = "an estimate" if max_error is None else f"accepting links at {100 * max_error:g}% errors"
@@ -120,6 +122,7 @@ def apply(
     *,
     fixes: StrPath | None = None,
     auto: bool = False,
+    collect: bool = True,
     **options: Unpack[ReviewOptions],
 ) -> list[dict[str, Any]]:
     """Give the links back with the reviewers' corrections, and all else as it was.
@@ -127,9 +130,11 @@ def apply(
     Args:
         predictions: The links.
         verdicts: Checked links, or a list of such sources. Conflicts are listed, and not applied.
-        out: The file to write, in the links' own format unless its name asks for another.
+        out: The file to write, in the links' own format unless its name asks for another. For
+            links in parts, a new folder, which gets a file for each.
         fixes: A file of rules, as `report` writes it. They apply to the links without a verdict.
         auto: Also give unchecked links their alternative, where the sampled links show a gain.
+        collect: Whether to return the documents, which are then all in memory.
 
     Returns:
         The corrected documents, or a sheet's rows.
@@ -152,4 +157,5 @@ def apply(
     if auto:
         corrections += automatic_corrections(review)
     corrections, placements = with_found_mentions(review, corrections)
-    return write_corrected(read, corrections, as_path(out), placements)
+    records = write_corrected(read, corrections, as_path(out), placements)
+    return list(records) if collect else []

@@ -65,13 +65,15 @@ def _bias(links: Links, checked: np.ndarray, rest: np.ndarray, risk: np.ndarray)
 
 def _drawn(files: Sequence[Input], verdicts: Verdicts) -> tuple[dict[int, Mention], list[int]]:
     """By link, the entries of samples in or of `files`; and the links of any other sample."""
-    own = {id(m) for file in files for document in file.documents for m in document.mentions}
+    own = {m.number for file in files for document in file.documents for m in document.mentions}
     sampled = [entry for entry in verdicts.entries if entry.mention.extra.get("drawn")]
     names = {file_fingerprint(file) for file in files} if sampled else set()
     drawn, foreign = {}, []
     for row, label, _ in sampled:
         plan, _ = parse_record(label.extra["drawn"]) or (None, None)
-        if not plan or (plan.order != OF_DIFFERENCES and (id(label) in own or plan.file in names)):
+        if not plan or (
+            plan.order != OF_DIFFERENCES and (label.number in own or plan.file in names)
+        ):
             drawn[row] = label
         else:
             foreign.append(row)

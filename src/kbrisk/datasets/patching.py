@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
@@ -12,7 +12,7 @@ from kbrisk.datasets.formats import Input
 from kbrisk.datasets.id_lists import as_list
 from kbrisk.datasets.originals import Originals, Record
 from kbrisk.datasets.synonyms import keys_for, meaning
-from kbrisk.documents import Mention
+from kbrisk.documents import Document, Mention
 from kbrisk.io.columns import find_columns
 from kbrisk.io.csv_output import as_text, from_text
 from kbrisk.text import squeezed
@@ -64,14 +64,15 @@ def _marks(record: Mapping[str, Any], correction: Correction, columns: Mapping[s
     return dict.fromkeys(stale) | new_keys(added, record)
 
 
-def corrected_mentions(read: Input, corrections: Iterable[Correction]) -> list[list[Mention]]:
-    """Each document's mentions, with copies in the place of the corrected ones."""
+def corrected_documents(read: Input, corrections: Iterable[Correction]) -> Iterator[Document]:
+    """The documents, with copies in the place of the corrected mentions."""
     corrected = {}
     for correction in corrections:
         mention, entity, _ = correction
         extra = mention.extra | _marks(mention.extra, correction, {})
-        corrected[id(mention)] = replace(mention, entity=entity, extra=extra)
-    return [[corrected.get(id(m), m) for m in d.mentions] for d in read.documents]
+        corrected[mention.number] = replace(mention, entity=entity, extra=extra)
+    for document in read.documents:
+        yield replace(document, mentions=[corrected.get(m.number, m) for m in document.mentions])
 
 
 def spelt_like(old: Any, entity: str | None) -> Any:
@@ -125,17 +126,20 @@ def _changes(
     return changes | {key: spelt_like(record.get(key), entity)}
 
 
-def patch_records(read: Input, originals: Originals, corrections: Iterable[Correction]) -> None:
-    """Change the input's records in place. One that is to be left out becomes empty."""
-    columns = originals.columns
-    having = {}
+def patch_records(read: Input, corrections: list[Correction]) -> None:
+    """Note the changes in the input's `originals`. A record to be left out becomes empty."""
+    files, having = read.originals, {}
     if hasattr(read.module, "corrected"):
-        having = {_entity_in(row, columns): dict(row) for row in originals.records}
-    for mention, entity, marks in corrections:
-        assert mention.written is not None, "the mention was not read with keep_records"
-        records = [mention.written]
-        if rows := originals.candidate_rows.get(id(mention.written)):
-            records, marks = _one_candidate_left(rows, (mention, entity, marks), columns)
+        wanted = {entity for _, entity, _ in corrections}
+        rows = ((_entity_in(row, file.columns), row) for file in files for row in file.records)
+        having = {entity: row for entity, row in rows if entity in wanted}
+    for mention, entity, marks in sorted(corrections, key=lambda own: list(own[0].written)):
+        assert mention.written, "the mention was not read with keep_records"
+        originals = files[mention.written[0][0]]
+        records = [files[file].to_change(*place) for file, *place in mention.written]
+        if len(records) > 1:
+            correction = mention, entity, marks
+            records, marks = _one_candidate_left(records, correction, originals.columns)
         for record in records:
             like = having.get(entity, {}) if entity else {}
             changes = _changes(record, (mention, entity, marks), read, originals, like)

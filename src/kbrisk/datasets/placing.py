@@ -1,7 +1,7 @@
 """Moving and adding mentions in the records that a file was read from."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -63,20 +63,18 @@ def _words(record: Mapping[str, Any], placement: Placement) -> Record:
     return {key: placement.text for key in stating if isinstance(record[key], str)}
 
 
-def placed_document(
-    document: Document, mentions: list[Mention], placements: Iterable[Placement]
-) -> Document:
-    """A copy with the placements. `mentions` are its own, as they were corrected."""
-    own = dict(zip(map(id, document.mentions), mentions, strict=True))
+def placed_document(document: Document, placements: Iterable[Placement]) -> Document:
+    """A copy with the placements."""
+    own = {mention.number: mention for mention in document.mentions}
     added = []
     for placement in placements:
         _, start, end, entity, marks, link = placement
         if link:
-            extra = own[id(link)].extra
+            extra = own[link.number].extra
             extra = extra | _words(extra, placement)
             extra = {key: value for key, value in extra.items() if key not in ("start", "end")}
             extra |= new_keys(marks, extra)
-            own[id(link)] = replace(own[id(link)], start=start, end=end, extra=extra)
+            own[link.number] = replace(own[link.number], start=start, end=end, extra=extra)
         else:
             context = placement.beside.context if placement.beside else None
             added.append(Mention(start, end, entity=entity, context=context, extra=dict(marks)))
@@ -95,23 +93,31 @@ def _json_span(record: Mapping[str, Any], placement: Placement, is_elevant: bool
     return offsets | _words(record, placement)
 
 
-def place_in_json(read: Input, originals: Originals, placements: Iterable[Placement]) -> None:
-    """Change our JSON or ELEVANT's in place. A new mention has its keys spelt like the others."""
-    is_elevant = read.module is elevant
-    listed = "entity_mentions" if is_elevant else "mentions"
-    record_of = dict(zip(map(id, read.documents), originals.records, strict=True))
-    like = next(m.written or {} for d in read.documents for m in d.mentions if m.entity)
+def place_in_json(read: Input, placements: Sequence[Placement]) -> None:
+    """Note the changes to our JSON or ELEVANT's. A new mention is spelt like the others."""
+    if not placements:
+        return
+    files, is_elevant = read.originals, read.module is elevant
+    wanted = {placement.document.id for placement in placements}
+    records = ((file, number) for file in files for number in range(len(file.records)))
+    pairs = zip(read.documents, records, strict=True)
+    record_of = {document.id: record for document, record in pairs if document.id in wanted}
+    part, *place = next(m.written[0] for d in read.documents for m in d.mentions if m.entity)
+    like = files[part].records[place[0]][place[1]][place[2]]
     key = "id" if is_elevant else _key(like, "entity")
     for placement in placements:
-        if placement.link and (record := placement.link.written):
+        if placement.link:
+            part, *place = placement.link.written[0]
+            record = files[part].to_change(*place)
             record |= _json_span(record, placement, is_elevant) | new_keys(placement.marks, record)
             continue
         new = _json_span(like, placement, is_elevant)
         new[key] = spelt_like(like.get(key), placement.entity)
         if placement.beside and placement.beside.context:
             new["context"] = list(placement.beside.context)
-        whole = record_of[id(placement.document)]
-        whole[listed] = [*(whole.get(listed) or []), new | dict(placement.marks)]
+        file, number = record_of[placement.document.id]
+        listed = "entity_mentions" if is_elevant else "mentions"
+        file.append_to(number, listed, new | dict(placement.marks))
 
 
 def _cells(placement: Placement, beside: Mention, columns: Mapping[str, str]) -> Record:
@@ -124,53 +130,67 @@ def _cells(placement: Placement, beside: Mention, columns: Mapping[str, str]) ->
     return {columns[name]: cell for name, cell in cells.items() if name in columns}
 
 
-def place_in_table(originals: Originals, placements: Iterable[Placement]) -> None:
-    """Change the rows in place. A new row follows its neighbour's, and has none of its cells."""
-    columns = originals.columns
+def _as_written(cells: Record, file: Originals) -> Record:
+    is_escaped = bool(file.delimiter)
+    return {k: as_text(c) if is_escaped and isinstance(c, str) else c for k, c in cells.items()}
 
-    def written(cells: Record) -> Record:
-        is_escaped = bool(originals.delimiter)
-        return {k: as_text(c) if is_escaped and isinstance(c, str) else c for k, c in cells.items()}
 
+def place_in_table(read: Input, placements: Sequence[Placement]) -> None:
+    """Note the changes to a table. A new row follows its neighbour's, and has none of its cells."""
     for placement in placements:
         beside = placement.beside
-        assert beside and beside.written is not None, "`obstacle` refuses it"
-        rows = originals.candidate_rows.get(id(beside.written), [beside.written])
-        rows, cells = list(filter(None, rows)), written(_cells(placement, beside, columns))
+        assert beside and beside.written, "`obstacle` refuses it"
+        file = read.originals[beside.written[0][0]]
+        rows = {number: row for _, number in beside.written if (row := file.to_change(number))}
+        columns = file.columns
+        cells = _as_written(_cells(placement, beside, columns), file)
         if placement.link:
-            for row in rows:
+            for row in rows.values():
                 row |= cells | new_keys(placement.marks, row)
             continue
-        shared = {columns["doc"]: rows[0][columns["doc"]]}
-        cells |= written({columns["text"]: placement.document.text} if "text" in columns else {})
-        entity = spelt_like(rows[0].get(columns["entity"]), placement.entity)
-        cells |= written({columns["entity"]: entity}) | new_keys(placement.marks, {})
-        new = dict.fromkeys(rows[0]) | shared | cells
-        originals.added.setdefault(id(rows[-1]), []).append(new)
+        first = rows[min(rows)]
+        given = {columns["entity"]: spelt_like(first.get(columns["entity"]), placement.entity)}
+        given |= {columns["text"]: placement.document.text} if "text" in columns else {}
+        cells |= _as_written(given, file) | new_keys(placement.marks, {})
+        new = dict.fromkeys(first) | {columns["doc"]: first[columns["doc"]]} | cells
+        file.new_rows.setdefault(max(rows), []).append(new)
 
 
-def place_in_pubtator(read: Input, lines: list[str], placements: Iterable[Placement]) -> None:
-    """Change the lines in place. A new mention has its entity's type, if the file tells that."""
-    types: dict[str | None, set[str]] = defaultdict(set)
+def _last_passages(files: list[Originals], ids: set[str]) -> dict[str, tuple[int, int]]:
+    """The file and the number of the last line of some documents' text."""
+    return {
+        id: (part, number)
+        for part, file in enumerate(files)
+        for number, line in enumerate(file.lines, 1)
+        if (id := line.lstrip("\ufeff").partition("|")[0].strip()) in ids
+    }
+
+
+def place_in_pubtator(read: Input, placements: Sequence[Placement]) -> None:
+    """Note the changed lines. A new mention has its entity's type, if the file tells that."""
+    if not placements:
+        return
+    files, types = read.originals, defaultdict[str | None, set[str]](set)
     for mention in (m for document in read.documents for m in document.mentions):
         for key in (mention.entity, None):
             types[key].add(mention.extra["type"])
-    passages = {line.lstrip("\ufeff").partition("|")[0].strip(): n for n, line in enumerate(lines)}
-    ending = "\r\n" if lines[0].endswith("\r\n") else "\n"
+    passages = _last_passages(files, {placement.document.id for placement in placements})
     added = defaultdict(list)
     for placement in placements:
         span = [str(placement.start), str(placement.end), placement.text.replace("\t", " ")]
-        for number in (placement.link.written or {})["lines"] if placement.link else ():
-            id, _, _, _, *rest = lines[number - 1].split("\t")
-            lines[number - 1] = "\t".join([id, *span, *rest])
+        for part, number in placement.link.written if placement.link else ():
+            id, _, _, _, *rest = files[part].line(number).split("\t")
+            files[part].changed_lines[number] = "\t".join([id, *span, *rest])
         if placement.link:
             continue
         kinds, beside = types.get(placement.entity) or types[None], placement.beside
         kind = min(kinds) if len(kinds) == 1 else _UNKNOWN_TYPE
         cells = [placement.document.id, *span, kind, " ".join(placement.entity.split())]
-        number = passages[placement.document.id]
+        after = passages[placement.document.id]
         if beside and beside.written and beside.start <= placement.start:
-            number = beside.written["lines"][-1] - 1
-        added[number].append("\t".join(cells))
-    for number, new in added.items():  # within that line's item, so that the numbers still hold
-        lines[number] = ending.join([lines[number].rstrip("\r\n"), *new, ""])
+            after = beside.written[-1]
+        added[after].append("\t".join(cells))
+    for (part, number), new in added.items():  # as part of that line, so that the numbers hold
+        file = files[part]
+        ending = "\r\n" if file.lines[0].endswith("\r\n") else "\n"
+        file.changed_lines[number] = ending.join([file.line(number).rstrip("\r\n"), *new, ""])

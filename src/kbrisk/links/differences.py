@@ -101,8 +101,8 @@ def _documents(old: Input, new: Input) -> list[tuple[Document | None, Document |
             f"{new.documents[0].id!r} and {old.documents[0].id!r}. Run both on the same texts."
         )
     fresh = [own for twin, own in zip(twins, new.documents, strict=True) if not twin]
-    kept = set(map(id, twins))
-    lost = [document for document in old.documents if id(document) not in kept]
+    kept = {twin.id for twin in twins if twin}
+    lost = [document for document in old.documents if document.id not in kept]
     if edited := {d.id for d in lost} & {d.id for d in new.documents}:
         raise InputError(
             f"{new.name}: document {min(edited)!r} has another text in {old.name}. Run both on "

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kbrisk.datasets.formats import Input
+from kbrisk.datasets.gold import concerned
 from kbrisk.datasets.matching import MentionIndex, match_mentions, paired_documents
 from kbrisk.documents import Document, Mention
 from kbrisk.errors import InputError
@@ -37,6 +38,10 @@ def _is_same_text(ours: Document, theirs: Document, found: int) -> bool:
     return ours.text == theirs.text or bool(is_term)  # its words have matched
 
 
+def _may_be_renamed(theirs: Document) -> bool:
+    return bool(theirs.mentions and theirs.mentions[0].context and theirs.id[:1].isdecimal())
+
+
 def _under_changed_id(theirs: Document, numbered: list[Document]) -> _Labels:
     """The rows of a sheet whose document id a spreadsheet took for a number, and changed."""
     index = MentionIndex(ours for ours in numbered if is_saved_as(ours.id, theirs.id))
@@ -56,8 +61,9 @@ class Placed:
 
     def entries(self, links: Links) -> list[Entry]:
         """The file's mentions that are links."""
-        row_of = {id(mention): row for row, mention in enumerate(links.mentions)}
-        return [Entry(row_of[id(m)], label, self.file.name) for m, label in self.labels if m.entity]
+        return [
+            Entry(links.row_of(m), label, self.file.name) for m, label in self.labels if m.entity
+        ]
 
     @property
     def checked_elsewhere(self) -> int:
@@ -85,9 +91,12 @@ class Placed:
 
 def place(file: Input, documents: Sequence[Document]) -> Placed:
     """Find the mentions of `documents` that a file of verdicts is about."""
-    numbered = [document for document in documents if may_be_changed(document.id)]
-    placed = Placed(file)
-    for theirs, ours in paired_documents(file.documents, documents, file.has_ids):
+    labelled, placed = list(file.documents), Placed(file)
+    pairs = paired_documents(labelled, concerned(labelled, documents, file.has_ids), file.has_ids)
+    lone = {theirs.id for theirs, ours in pairs if not ours and _may_be_renamed(theirs)}
+    changed = (d for d in documents if may_be_changed(d.id)) if lone else ()
+    numbered = [d for d in changed if any(is_saved_as(d.id, id) for id in lone)]
+    for theirs, ours in pairs:
         labels: _Labels = []
         if ours:
             matches = zip(ours.mentions, match_mentions(ours, theirs), strict=True)
@@ -95,7 +104,7 @@ def place(file: Input, documents: Sequence[Document]) -> Placed:
             if not _is_same_text(ours, theirs, len(labels)):
                 placed.changed.append(ours.id)
                 ours, labels = None, []
-        elif theirs.mentions and theirs.mentions[0].context and theirs.id[:1].isdecimal():
+        elif _may_be_renamed(theirs):
             labels = _under_changed_id(theirs, numbered)
         if ours or labels:
             placed.labels += labels

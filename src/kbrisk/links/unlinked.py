@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from kbrisk.datasets.formats import Input
+from kbrisk.datasets.gold import concerned
 from kbrisk.datasets.matching import match_mentions, paired_documents, stated_span
 from kbrisk.datasets.verdict_words import WRONG
 from kbrisk.documents import NIL, Document, Mention
@@ -61,11 +62,11 @@ def warn_of(places: Sequence[str], problem: str) -> None:
 def _in_document(ours: Document, theirs: Document) -> Iterator[tuple[Mention, Mention]]:
     """Each of their mentions, after ours at that place or else a bare span."""
     matches = zip(ours.mentions, match_mentions(ours, theirs), strict=True)
-    own = {id(match.mention): mention for mention, match in matches if match}
+    own = {match.mention.number: mention for mention, match in matches if match}
     spans = {(mention.start, mention.end) for mention in ours.mentions}
     for label in theirs.mentions:
         start, end = span = stated_span(label)
-        if mention := own.get(id(label)):
+        if mention := own.get(label.number):
             yield mention, label
         elif ours.text == theirs.text or (label.context and "start" in label.extra):
             words = squeezed(theirs.string(label))
@@ -111,7 +112,7 @@ def _settle(places: list[Unlinked], links: Links) -> None:
 def _without(file: Input, labels: set[int]) -> Input:
     documents = []
     for document in file.documents:
-        left = [mention for mention in document.mentions if id(mention) not in labels]
+        left = [mention for mention in document.mentions if mention.number not in labels]
         if left or not document.mentions:
             documents.append(replace(document, mentions=left))
     return replace(file, documents=documents)
@@ -120,17 +121,19 @@ def _without(file: Input, labels: set[int]) -> Input:
 def split_unlinked(files: Sequence[Input], links: Links) -> tuple[list[Input], list[Unlinked]]:
     """What some files of verdicts may say of links, and their mentions that are no links."""
     places: dict[tuple[str, int, int], Unlinked] = {}
-    abstentions = {id(m): m for d in links.documents for m in d.mentions if not m.entity}
     rest = []
     for file in files:
         of_links, of_abstentions, of_spans = set[int](), set[int](), set[int]()
-        for theirs, ours in paired_documents(file.documents, links.documents, file.has_ids):
+        labelled = list(file.documents)
+        linked = concerned(labelled, links.documents, file.has_ids)
+        for theirs, ours in paired_documents(labelled, linked, file.has_ids):
+            abstentions = {m.number: m for m in ours.mentions if not m.entity} if ours else {}
             for own, label in _in_document(ours, theirs) if ours else ():
                 if own.entity or not ours:
-                    of_links.add(id(label))
+                    of_links.add(label.number)
                     continue
-                (of_abstentions if id(own) in abstentions else of_spans).add(id(label))
-                new = Unlinked(ours, own.start, own.end, abstentions.get(id(own)), [])
+                (of_abstentions if own.number in abstentions else of_spans).add(label.number)
+                new = Unlinked(ours, own.start, own.end, abstentions.get(own.number), [])
                 place = places.setdefault((ours.id, own.start, own.end), new)
                 place.entries += with_rivals(Entry(-1, label, file.name))
         if of_links or not (of_abstentions or of_spans):

@@ -2,6 +2,7 @@
 
 import logging
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -35,18 +36,18 @@ _RIVAL = ("other_entity", "other_name")  # a sheet's columns for the link that i
 
 
 def _without_unclear(placed: Placed, changed: set[int]) -> Placed:
-    """A yes or no that names no entity may be about either file. `changed` has links' `id`s."""
+    """A yes or no that names no entity may be about either file. `changed` has links' numbers."""
 
     def is_unclear(link: Mention, label: Mention) -> bool:
         is_bare = not (label.entity or label.gold) and label.extra.get("verdict") in (RIGHT, WRONG)
-        return is_bare and (id(link) in changed or not label.extra.get("drawn"))
+        return is_bare and (link.number in changed or not label.extra.get("drawn"))
 
-    if unclear := {id(label) for link, label in placed.labels if is_unclear(link, label)}:
+    if unclear := {label.number for link, label in placed.labels if is_unclear(link, label)}:
         log.warning(
             f"{placed.file.name}: {len(unclear):,} verdicts say right or wrong, but not of which "
             "entity, and are not used. Give each its entity, or its gold."
         )
-    return replace(placed, labels=[pair for pair in placed.labels if id(pair[1]) not in unclear])
+    return replace(placed, labels=[pair for pair in placed.labels if pair[1].number not in unclear])
 
 
 class ComparisonReview:
@@ -57,7 +58,7 @@ class ComparisonReview:
         both = np.concatenate(
             [own[differences.changed] for own in (differences.old, differences.new)]
         )
-        changed = {id(links.mentions[row]) for row in both.tolist()}
+        changed = {links.mentions[row].number for row in both.tolist()}
         placed = [_without_unclear(place(file, links.documents), changed) for file in files]
         self.verdicts = verdicts_in(links, placed)
         report_verdicts(self.verdicts, links)
@@ -148,13 +149,14 @@ class ComparisonReview:
     def _rows(self, shown: list[int], rivals: list[int]) -> list[dict[str, Any]]:
         links = self.differences.links
         names = [links.names[entity] for entity in links.entity[links.offsets[:-1]].tolist()]
-        columns: dict[str, list[Any]] = {
-            "doc": [links.documents[doc].id for doc in links.doc.tolist()],
+        columns: dict[str, Sequence[Any]] = {
+            "doc": [links.doc_ids[doc] for doc in links.doc.tolist()],
             "mention": links.texts,
             "name": names,
+            "start": links.start.tolist(),
+            "end": links.end.tolist(),
+            "entity": links.linked_ids,
         }
-        for key in ("start", "end", "entity"):
-            columns[key] = [getattr(mention, key) for mention in links.mentions]
         rows = review_rows(links, columns, shown, blind=True)
         for row, rival in zip(rows, rivals, strict=True):
             if rival >= 0:

@@ -42,7 +42,7 @@ def _rows(path: Path) -> list[Row]:
         )
     # An editor may drop the separators at a row's end, so only two cells are needed in each.
     rows = [
-        Row(f"{name}, line {line}", cells, None)
+        Row(f"{name}, line {line}", cells, ())
         for line, cells in named_rows(table, names, _NEEDED[:2], name)
         if not is_totals([cells[column] for column in _NEEDED], 0, 1)
     ]

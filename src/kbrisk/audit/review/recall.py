@@ -18,6 +18,7 @@ from kbrisk.audit.review import intervals
 from kbrisk.audit.review.estimating import share_of
 from kbrisk.audit.review.intervals import Interval
 from kbrisk.audit.review.plan import MAX_SEED, fingerprint
+from kbrisk.audit.review.sample_files import unrelated_seed
 from kbrisk.audit.review.sampling import Sample
 from kbrisk.documents import NIL, Document, Mention
 from kbrisk.errors import InputError
@@ -53,7 +54,7 @@ class Abstentions:
         self.placed = sorted(found, key=lambda own: (own[0].id, own[1].start, own[1].end))
         places = [(d.id, m.start, m.end) for d, m in self.placed]
         self._file = fingerprint(json.dumps(places).encode())
-        self._said = {id(place.abstention): place for place in unlinked if place.abstention}
+        self._said = {place.abstention.number: place for place in unlinked if place.abstention}
 
     def _earlier(self) -> tuple[int, int] | None:
         """The seed and the size of the sample that most of the verdicts are from."""
@@ -69,7 +70,7 @@ class Abstentions:
 
     def draw(self, size: int, seed: int) -> list[Placed]:
         """Some that no earlier round drew, each with its `drawn` and any verdict that it has."""
-        seed, had = self._earlier() or (seed, 0)
+        seed, had = self._earlier() or (unrelated_seed(seed, self._file), 0)
         if not 0 <= size <= len(self.placed) - had:
             raise InputError(
                 f"--abstentions is {size:,}, but the file has {len(self.placed) - had:,} mentions "
@@ -79,7 +80,7 @@ class Abstentions:
         drawn = []
         for number in sorted(_shuffled(len(self.placed), seed)[had : had + size]):
             document, mention = self.placed[number]
-            said = self._said.get(id(mention))
+            said = self._said.get(mention.number)
             mention = replace(mention, extra=mention.extra | {"drawn": record})
             if said and is_settled(np.array(said.outcome)):
                 mention.gold = said.gold.id if said.gold else NIL
@@ -90,7 +91,7 @@ class Abstentions:
 
     def checked(self) -> Checked | None:
         """The findings of the sample, or of all if all are checked. None without either."""
-        said = [self._said.get(id(mention)) for _, mention in self.placed]
+        said = [self._said.get(mention.number) for _, mention in self.placed]
         if not all(place and place.outcome != Outcome.UNCHECKED for place in said):
             if not (earlier := self._earlier()):
                 return None
@@ -175,12 +176,14 @@ def estimate_recall(sample: Sample, outcome: np.ndarray, checked: Checked) -> In
 
 
 def recall_of(
-    sample: Sample, outcome: np.ndarray, documents: list[Document], unlinked: list[Unlinked]
+    sample: Sample, outcome: np.ndarray, documents: Sequence[Document], unlinked: list[Unlinked]
 ) -> dict[str, float] | None:
     """An estimate's `recall`. None if the abstentions are unchecked, or the file lists none.
 
     A file of terms that lists none has none.
     """
+    if not unlinked and any(not m.entity for d in documents for m in d.mentions):
+        return None
     checked = Abstentions(documents, unlinked).checked()
     are_terms = all(d.string(m) == d.text for d in documents for m in d.mentions)
     if not checked or not (checked.abstentions or are_terms):
@@ -189,7 +192,9 @@ def recall_of(
     return {"recall": recall, "low": low, "high": high, **checked._asdict()}
 
 
-def recall_in_words(recall: dict[str, float] | None, documents: list[Document]) -> Iterator[str]:
+def recall_in_words(
+    recall: dict[str, float] | None, documents: Sequence[Document]
+) -> Iterator[str]:
     """The lines of a summary."""
     if recall is None:
         if count := sum(not m.entity for d in documents for m in d.mentions):

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -23,6 +23,7 @@ from kbrisk.datasets.formats import Input, read_input
 from kbrisk.datasets.jsonl import as_record
 from kbrisk.documents import HIGHER, NIL, Document, Mention
 from kbrisk.errors import InputError
+from kbrisk.io.spool import changing
 from kbrisk.links.outcomes import Outcome
 from kbrisk.links.table import Links
 from kbrisk.links.verdicts import Entry, Gold, Verdicts
@@ -34,19 +35,23 @@ _ORDER = "sample_order"  # a key of the first document
 _UNSAMPLED = "unsampled_mentions"  # a key of any document
 
 
-def _places(documents: Iterable[Document]) -> list[tuple[str, int, int, str]]:
-    return [(d.id, m.start, m.end, m.entity) for d in documents for m in d.mentions if m.entity]
+def _places(file: Links | Input) -> list[tuple[str, int, int, str]]:
+    if isinstance(file, Input):
+        mentions = ((d.id, mention) for d in file.documents for mention in d.mentions)
+        return [(id, m.start, m.end, m.entity) for id, m in mentions if m.entity]
+    ids = [file.doc_ids[doc] for doc in file.doc.tolist()]
+    return list(zip(ids, file.start.tolist(), file.end.tolist(), file.linked_ids, strict=True))
 
 
 def by_place(links: Links) -> np.ndarray:
     """The links' numbers, sorted by document id and span."""
-    places = _places(links.documents)
+    places = _places(links)
     return np.array(sorted(range(len(places)), key=places.__getitem__))
 
 
 def file_fingerprint(file: Links | Input) -> str:
     """A name for a file's links, whatever their order, format and scores."""
-    return fingerprint(json.dumps(sorted(_places(file.documents))).encode())
+    return fingerprint(json.dumps(sorted(_places(file))).encode())
 
 
 def unrelated_seed(seed: int, name: str) -> int:
@@ -92,9 +97,10 @@ def _with_only(document: Document, sampled: list[Mention]) -> Document:
     return replace(document, mentions=sampled, extra=document.extra | aside)
 
 
-def restore_unsampled(documents: list[Document], name: str) -> None:
+def restore_unsampled(documents: Sequence[Document], name: str) -> None:
     """Give a sample's documents their other mentions back, on which many features depend."""
     partial = [document for document in documents if document.extra.get(_UNSAMPLED)]
+    restored: dict[int, Document] = {}  # by a document's first mention
     for scores in {document.better_scores for document in partial}:
         own = [document for document in partial if document.better_scores == scores]
         records = [
@@ -108,7 +114,9 @@ def restore_unsampled(documents: list[Document], name: str) -> None:
                 f'{name}: "{_UNSAMPLED}" is not as kbrisk sample wrote it. Copy it again from '
                 "the sample, or take it out."
             ) from error
-        for document, others in zip(own, read.documents, strict=True):
+        restored |= {d.mentions[0].number: o for d, o in zip(own, read.documents, strict=True)}
+    for document in changing(documents) if restored else ():
+        if others := restored.get(document.mentions[0].number):
             spans = {(mention.start, mention.end) for mention in document.mentions}
             added = [m for m in others.mentions if (m.start, m.end) not in spans]
             document.mentions = sorted(document.mentions + added, key=lambda m: (m.start, m.end))

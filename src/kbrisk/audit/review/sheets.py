@@ -61,7 +61,7 @@ def write_sheet(
 def page_beside(
     page: Path | None,
     review: Review | Checked,
-    documents: list[Document],
+    documents: Sequence[Document],
     rows: list[dict[str, Any]],
     title: str,
     *,

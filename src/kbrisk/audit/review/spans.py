@@ -39,13 +39,13 @@ def with_found_mentions(
     places = sorted((p for p in review.unlinked if p.gold), key=lambda p: (p.start, p.end))
     if not places:
         return corrections, []
-    corrected = {id(correction[0]): correction for correction in corrections}
+    corrected = {correction[0].number: correction for correction in corrections}
     found, rows = defaultdict(list), defaultdict(list)
     for place in places:
         found[place.document.id].append(place)
     for row, doc in enumerate(links.doc.tolist()):
         mention = links.mentions[row]
-        if id(mention) not in corrected or corrected[id(mention)][1]:
+        if mention.number not in corrected or corrected[mention.number][1]:
             rows[links.documents[doc].id].append(row)
 
     placements, blocked, moved, filled = [], [], set(), 0
@@ -55,7 +55,8 @@ def with_found_mentions(
         misplaced = [
             row
             for row in under
-            if verdicts.outcome[row] == Outcome.WRONG_SPAN and id(links.mentions[row]) in corrected
+            if verdicts.outcome[row] == Outcome.WRONG_SPAN
+            and links.mentions[row].number in corrected
         ]
         rivals = (other for other in found[document.id] if other is not place)
         if not place.abstention and (under != misplaced or any(_overlap(o, place) for o in rivals)):
@@ -64,17 +65,17 @@ def with_found_mentions(
         free = [links.mentions[row] for row in misplaced if row not in moved]
         moved.update(misplaced)
         if place.abstention:
-            corrected[id(place.abstention)] = place.abstention, entity, _MARKS
+            corrected[place.abstention.number] = place.abstention, entity, _MARKS
             filled += 1
         elif free:
             link = free.pop(0)
-            corrected[id(link)] = link, entity, corrected[id(link)][2]
+            corrected[link.number] = link, entity, corrected[link.number][2]
             marks = {"original_start": link.start, "original_end": link.end}
             placements.append(Placement(document, *span, entity, marks, link))
         else:
             placements.append(Placement(document, *span, entity, _MARKS))
         for link in free:  # a part of the mention, which now has one link
-            corrected[id(link)] = link, None, corrected[id(link)][2]
+            corrected[link.number] = link, None, corrected[link.number][2]
     moves = sum(placement.link is not None for placement in placements)
     log.info(
         f"The verdicts correct the span of {moves:,} links, add {len(placements) - moves:,} "

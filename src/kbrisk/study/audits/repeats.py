@@ -56,22 +56,22 @@ class KnownFile:
 
     def reviewed(self, rows: Sequence[int]) -> Review:
         """The review, once the gold of some links is given as a file of verdicts."""
-        chosen = {id(self.links.mentions[row]) for row in rows}
+        chosen = {self.links.mentions[row].number for row in rows}
         documents = [
             jsonl.as_record(replace(document, mentions=own))
             for document in self.links.documents
-            if (own := [mention for mention in document.mentions if id(mention) in chosen])
+            if (own := [mention for mention in document.mentions if mention.number in chosen])
         ]
         file = read_input(documents, need_entities=False, holds_verdicts=True)
         return Review(self.model, self.links, [file])
 
     def corrected(self, review: Review, rules: Sequence[Rule]) -> tuple[int, int]:
         """How many links a review's verdicts and some rules mend, and how many they break."""
-        row_of = {id(mention): row for row, mention in enumerate(self.links.mentions)}
+        row_of = {mention.number: row for row, mention in enumerate(self.links.mentions)}
         mended = broken = 0
         for mention, entity, _ in reviewers_corrections(review) + rules_corrections(review, rules):
             row, is_right = (
-                row_of[id(mention)],
+                row_of[mention.number],
                 (entity or NIL) in (mention.gold, *mention.other_golds),
             )
             mended += bool(self.wrong[row] and is_right)

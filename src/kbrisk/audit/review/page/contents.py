@@ -6,7 +6,7 @@ The page goes to reviewers. So each field is put into it by name, and nothing is
 import hashlib
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -86,12 +86,14 @@ class Listed(NamedTuple):
 
 
 def listed_links(
-    documents: list[Document], rows: list[Row], added: Iterable[Place] = ()
+    documents: Sequence[Document], rows: list[Row], added: Iterable[Place] = ()
 ) -> list[Listed]:
     """Each row with its mention, and then the mentions that reviewers `added`, without a row."""
+    wanted = {row["doc"] for row in rows}
     found = {
         (document.id, mention.start, mention.end): (document, mention, (d, m))
         for d, document in enumerate(documents)
+        if document.id in wanted
         for m, mention in enumerate(document.mentions)
     }
     listed = [Listed(row, *found[row["doc"], row["start"], row["end"]]) for row in rows]

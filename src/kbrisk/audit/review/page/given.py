@@ -1,6 +1,7 @@
 """The verdicts that links already have when their page is written."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 from kbrisk.documents import NIL, Mention
@@ -86,7 +87,7 @@ def given_by(verdicts: Verdicts, links: Links) -> dict[Place, Fields]:
     return given
 
 
-def given_unlinked(places: list[Unlinked]) -> dict[Place, Fields]:
+def given_unlinked(places: Sequence[Unlinked]) -> dict[Place, Fields]:
     """The same for abstentions, and for the mentions that reviewers added."""
     given = {}
     for place in (place for place in places if place.outcome != Outcome.UNCHECKED):
