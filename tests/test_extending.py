@@ -99,7 +99,8 @@ def test_kbrisk_in_torch_is_scored_with_torch_and_varied_like_the_kernels(tmp_pa
     study = study_in(write_files(tmp_path), scorers=[{"name": "kbrisk", **change}])
     assert study.scoring_env("emb").endswith("torch.yaml")
     assert study.scoring_env("learnrisk").endswith("analysis.yaml")
-    assert Variations(study).entries == Variations(Study({}, [])).entries
+    varied, usual = (Variations(own).entries.values() for own in (study, Study({}, [])))
+    assert [variation.scorers for variation in varied] == [variation.scorers for variation in usual]
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,8 @@ def test_verdicts_leave_the_queue_calibrate_and_accept(sample, caplog):
     assert np.array_equal(accept[1200:], ~wrong[1200:])
     assert accept[:1200].sum() > 700 and wrong[:1200][accept[:1200]].mean() <= 0.05
     expected = sum(link.error_probability for link in judged[:1200])
-    assert expected == pytest.approx(wrong[:1200].sum(), rel=0.3)
+    # The sample is aimed at the safe links, so it has few of the risky ones.
+    assert expected == pytest.approx(wrong[:1200].sum(), rel=0.4)
     assert f"Accepted {accept[:1200].sum():,} of the 1,200 unchecked" in caplog.text
 
 

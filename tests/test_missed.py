@@ -105,7 +105,7 @@ def save(path, content):
     if isinstance(content, str):
         path.write_text(content, newline="")
     elif path.suffix == ".parquet":
-        parquet.write_columns({key: [row[key] for row in content] for key in content[0]}, path)
+        parquet.write_rows(list(content[0]), (row.values() for row in content), path)
     elif path.suffix == ".csv":
         lines = [content[0], *(map('"{}"'.format, row.values()) for row in content)]
         path.write_text("\r\n".join(map(",".join, lines)), newline="")

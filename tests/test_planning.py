@@ -188,7 +188,8 @@ def test_every_key_is_documented():
 def test_each_env_declares_what_its_rules_import():
     by_name = dict.fromkeys(["fit", "fit_seeds", "tune"], "risk/scorers")
     by_name["read_dataset"] = "datasets"
-    found = re.findall(r'envs/(\w+)\.yaml".*?scripts/rule_(\w+)\.py', RULES, re.DOTALL)
+    rules = RULES.replace("study.scoring_env", 'envs/analysis.yaml"')  # unless a scorer needs torch
+    found = re.findall(r'envs/(\w+)\.yaml".*?scripts/rule_(\w+)\.py', rules, re.DOTALL)
     assert {f"rule_{script}" for _, script in found} | {"kbrisk_job"} == {p.stem for p in SCRIPTS}
     for env, script in found:
         declared = re.findall(r"- ([\w-]+)", (ROOT / f"envs/{env}.yaml").read_text())

@@ -227,7 +227,12 @@ def larger_tables():
     return {
         "made_up/crossfit": crossfit_frame(),
         "wide/table2_extended": pd.concat([table2.assign(target=table2.target + s) for s in "ABC"]),
-        "scoped/claims": claims.assign(scope="paper", robust=False, verdict="fails"),
+        "scoped/claims": claims.assign(scope="paper", robust=False, verdict="fails").assign(
+            paper_effect="consistent",
+            detectable=0.1,
+            t_test="inconclusive",
+            verdict_gold_in_candidates="inconclusive",
+        ),
         "varied/sensitivity": pd.concat(
             [claims.assign(variation=f"Variation {n}", scope="paper") for n in range(8)]
             + [claims[:4].assign(variation="no_page", source="aida", auroc=0.9)]

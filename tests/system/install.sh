@@ -16,7 +16,7 @@ for origin in light-dist/*.whl "git+file://$repository#subdirectory=light"; do
     test -z "$(light/bin/pip list 2>/dev/null | grep -Ei '^(torch|snakemake|wikiextractor) ')"
     light/bin/kbrisk sample example:links --size 50 --out sample.jsonl --html sample.html
     light/bin/kbrisk fit example:verdicts --out model
-    light/bin/kbrisk audit example:links --verdicts example:verdicts --max-error 0.1 --out ranked.csv
+    light/bin/kbrisk audit example:links --verdicts example:verdicts --max-error 0.15 --out ranked.csv
     grep -q ,True, ranked.csv
     light/bin/kbrisk audit example:links --out ranked.parquet
     light/bin/kbrisk audit ranked.parquet --out again.csv

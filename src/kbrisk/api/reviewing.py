@@ -148,7 +148,8 @@ def apply(
         raise InputError("There is nothing to apply. Give --verdicts, --fixes or both.")
     if fixes and auto:
         raise InputError("The gain that --auto promises does not hold beside --fixes. Give one.")
-    require_free([fixes], out)
+    if out and not Path(out).is_dir():
+        require_free([fixes], out)
     rules = read_fixes(Path(fixes)) if fixes else []
     read, review = open_review(predictions, [out], verdicts=verdicts, keep_records=True, **options)
     corrections = reviewers_corrections(review) if review.has_verdicts else []

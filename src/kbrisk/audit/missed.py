@@ -116,7 +116,7 @@ def _entities(links: Links, verdicts: Verdicts | None) -> list[str | None]:
     return entities
 
 
-def _of_other(links: Links, theirs: list[Document]) -> Iterator[tuple[int, Span, str]]:
+def _of_other(links: Links, theirs: Sequence[Document]) -> Iterator[tuple[int, Span, str]]:
     """Another linker's links, by the number of our document, in our kind of id if possible."""
     ids = sorted({m.entity for document in theirs for m in document.mentions if m.entity})
     keys = links.kb.resolve(ids, theirs, links.keys)

@@ -21,7 +21,7 @@ from kbrisk.kb.wiki.dump import read_pages
 from kbrisk.kb.wiki.wikitext import parse
 
 _PARAGRAPHS, _CANDIDATES = 3, 3  # per article, and per mention
-_SIZE, _MAX_ERROR = 400, 0.1  # of the sample in docs/audit.md
+_SIZE, _MAX_ERROR = 400, 0.15  # of the sample in docs/audit.md
 
 
 class _Linkers:

@@ -1,7 +1,16 @@
 """The layouts of the claims, and of the tables that say how far they rest on our own choices."""
 
 from kbrisk.study.reporting.grids import Cell, Grid, Number, Section
-from kbrisk.study.reporting.tidy import Columns, Layout, Row, TidyTable, between, groups, number
+from kbrisk.study.reporting.tidy import (
+    Columns,
+    Format,
+    Layout,
+    Row,
+    TidyTable,
+    between,
+    groups,
+    number,
+)
 
 _SCOPES = {
     "paper": "The paper's claims",
@@ -37,6 +46,10 @@ def _robust(row: Row) -> str:
     return _YES_OR_NO.get(robust.lower(), robust)
 
 
+def _words(column: str) -> Format:
+    return lambda row: row.get(column, "").replace("_", " ")
+
+
 def claims(table: TidyTable) -> Layout:
     """The claims and our verdicts, by scope."""
     columns: Columns = {
@@ -45,10 +58,10 @@ def claims(table: TidyTable) -> Layout:
         "Ours": number("measured", "+.4f"),
         "Interval": between("low", "high"),
         "Verdict": verdict_in_words,
-        "Paper's effect": lambda row: row["paper_effect"].replace("_", " "),
+        "Paper's effect": _words("paper_effect"),
         "Detectable": number("detectable"),
-        "t-test": "t_test",
-        "Gold a candidate": "verdict_gold_in_candidates",
+        "t-test": _words("t_test"),
+        "Gold a candidate": _words("verdict_gold_in_candidates"),
         "Robust": _robust,
     }
     note = (
