@@ -46,7 +46,7 @@ SMALL = {
         "grid": [{"rate": 0.01}],
         "batches": [],
     },
-    "sensitivity": {"choices": [CHOICES["raw_factor"], CHOICES["builtin_extractor"]]},
+    "sensitivity": {"choices": [CHOICES["raw_factor"]]},
     "cross_validation": {"comparisons": [["kbrisk", "baseline"]]},
     "risk_by_linker": ["kbrisk"],
     "rule_curve": {"sizes": [25]},

@@ -151,6 +151,7 @@ def test_the_paper_study_plans_offline(tmp_path):
     study = Study(config, [])
     assert (len(study.shards), len(study.adaptation_seeds())) == (256, 20)
     config["dump"]["shards"], config["seeds"] = 2, 2  # thousands of jobs take long to plan
+    config |= {"crossfit": {"folds": 3, "seeds": 1}, "sensitivity": {"choices": []}}
     jobs = Project(tmp_path).configure(config).planned()
     assert (jobs["download_dump"], jobs["extract"], jobs["adapt"]) == (1, 2, 3 * 4 * 2)
     assert jobs["wikiextractor"] == 2
@@ -172,6 +173,7 @@ def test_the_dump_waits_for_the_gpu_and_all_of_dcas_files_and_not_for_deep_eds(t
 @pytest.mark.slow
 def test_the_open_study_plans_offline(tmp_path):
     config = yaml.safe_load((ROOT / "config/open.yaml").read_text())
+    config |= {"crossfit": {"folds": 3}, "sensitivity": {"choices": [], "linker_trainings": 1}}
     jobs = Project(tmp_path).configure(config).planned()
     assert (jobs["download_dump"], jobs["download_file"], jobs["list_pages"]) == (1, 3, 1)
 

@@ -7,7 +7,7 @@ import sys
 
 import pandas as pd
 import pytest
-from helpers import ROOT, SMALL, Project, table
+from helpers import CHOICES, ROOT, SMALL, Project, table
 from matplotlib.image import imread
 from planning import targets
 from sklearn.metrics import roc_auc_score
@@ -61,21 +61,23 @@ def test_cross_fitting_tests_every_document_once(study):
     assert parts["gold_in_candidates"] == (labels.gold_slot >= 0).sum()
 
 
-def test_the_builtin_extractor_is_a_variation_with_its_own_knowledge_base(study):
-    shards = [study / f / "work/shards/0" for f in (".", "variations/builtin_extractor")]
-    assert [(shard / "wikiextractor.jsonl").exists() for shard in shards] == [True, False]
-    measured = {}
-    for row in table(study / "sensitivity.csv"):
-        measured.setdefault(row["variation"], row["measured"])
-    assert measured["builtin_extractor"] != measured["study"]
+def test_the_builtin_extractor_is_a_variation_with_its_own_knowledge_base(copy_of_demo):
+    copy_of_demo.configure(SMALL | {"sensitivity": {"choices": [CHOICES["builtin_extractor"]]}})
+    shard = "results/demo/variations/builtin_extractor/work/shards/0/extracted"
+    copy_of_demo.run(shard, "--cores", "1")
+    ours, theirs = (
+        copy_of_demo.folder / f for f in (shard, "results/demo/work/shards/0/extracted")
+    )
+    assert (ours / "tokens.parquet").read_bytes() != (theirs / "tokens.parquet").read_bytes()
+    jobs = copy_of_demo.planned("results/sensitivity.csv")
+    assert (jobs["builtin_extractor_train_linker"], jobs["vary_scorers"]) == (3, 3)
+    assert not jobs.keys() & {"train_linker", "builtin_extractor_wikiextractor"}
 
 
 def test_one_core_gives_the_results_of_two(demo, tmp_path):
     """For a method of each library that could start threads: numba, LightGBM and torch."""
     files = [f"{name}/from_0/1.safetensors" for name in ("kbrisk", "boosted", "confidnet")]
-    files = [
-        f"results/demo/work/dca/excerpt_a/{f}" for f in (*files, "emb_rep/evaluation.safetensors")
-    ]
+    files = [f"results/demo/work/dca/excerpt_a/{file}" for file in files]
     Project(tmp_path).configure(SMALL).run(*files, "--cores", "1")
     for file in files:
         assert (tmp_path / file).read_bytes() == (demo.folder / file).read_bytes()

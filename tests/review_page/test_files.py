@@ -130,7 +130,7 @@ def test_verdicts_that_version_0_1_left_in_the_browser_can_be_taken_once(browser
     browser.driver.refresh()
     assert not browser.texts("#take-old")  # this file has no such mentions
 
-    browser.open(write_page(tmp_path, read_input(OLD_INPUT).documents + numbered(1)))
+    browser.open(write_page(tmp_path, [*read_input(OLD_INPUT).documents, *numbered(1)]))
     assert "“Paris” means Paris (mythology)" in browser.text("#report")
     assert browser.text("#status") == "0 of 6 checked"
     browser.find("#take-old").click()
