@@ -30,3 +30,12 @@ use rule readme as speed_page with:
         out="docs/speed.md",
     log:
         "results/pages/speed_page.log",
+
+
+use rule readme as commands_page with:
+    input:
+        template="docs/commands.md.jinja",
+    output:
+        out="docs/commands.md",
+    log:
+        "results/pages/commands_page.log",

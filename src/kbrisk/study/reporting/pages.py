@@ -37,8 +37,8 @@ def _signed(value: float) -> str:
     return f"{value:+.4f}".replace("-", "\N{MINUS SIGN}")
 
 
-def render_page(template: Path, folder: str | Path, out: Path) -> None:
-    """Fill in a Jinja template from the results in `folder`.
+def render_page(template: Path, folder: str | Path, out: Path, **values: Any) -> None:
+    """Fill in a Jinja template from the results in `folder`, and from any further `values`.
 
     There, `table(NAME)` gives the rows of NAME.csv, in which an empty cell is None, and
     `provenance()` gives provenance.json.
@@ -57,4 +57,4 @@ def render_page(template: Path, folder: str | Path, out: Path) -> None:
     environment.filters.update(where=_where, having=_having, mean=_mean)
     environment.filters.update(digits=_digits, signed=_signed, verdict=verdict_in_words)
     page = environment.from_string(template.read_text(encoding="utf-8"))
-    out.write_text(page.render(table=table, provenance=provenance), encoding="utf-8")
+    out.write_text(page.render(values, table=table, provenance=provenance), encoding="utf-8")
