@@ -12,14 +12,18 @@ from kbrisk.io.store import digest
 from kbrisk.study.reporting.pages import render_page
 
 RESULTS = ROOT / "docs/results"
-PAGES = {"README.md": "docs/readme.md.jinja", "docs/speed.md": "docs/speed.md.jinja"}
+PAGES = {
+    "README.md": "docs/readme.md.jinja",
+    "docs/speed.md": "docs/speed.md.jinja",
+    "docs/commands.md": "docs/commands.md.jinja",
+}
 
 
 @pytest.mark.slow
 def test_the_pages_are_what_their_rules_write_and_rebuild_no_study(tmp_path):
     shutil.copytree(ROOT / "docs", tmp_path / "docs")
     output = Project(tmp_path).configure({"seeds": 1}).run(*PAGES, "--cores", "2", "--force")
-    assert "2 of 2 steps" in output
+    assert f"{len(PAGES)} of {len(PAGES)} steps" in output
     for page in PAGES:
         assert (tmp_path / page).read_text() == (ROOT / page).read_text()
 
