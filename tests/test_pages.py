@@ -7,6 +7,7 @@ import shutil
 import pandas as pd
 import pytest
 from helpers import ROOT, Project, table
+from PIL import Image
 
 from kbrisk.io.store import digest
 from kbrisk.study.reporting.pages import render_page
@@ -16,14 +17,19 @@ PAGES = {
     "README.md": "docs/readme.md.jinja",
     "docs/speed.md": "docs/speed.md.jinja",
     "docs/commands.md": "docs/commands.md.jinja",
+    "docs/reproduce.md": "docs/reproduce.md.jinja",
+    "docs/workflow.md": "docs/workflow.md.jinja",
+    "config/README.md": "docs/config.md.jinja",
 }
 
 
 @pytest.mark.slow
 def test_the_pages_are_what_their_rules_write_and_rebuild_no_study(tmp_path):
     shutil.copytree(ROOT / "docs", tmp_path / "docs")
-    output = Project(tmp_path).configure({"seeds": 1}).run(*PAGES, "--cores", "2", "--force")
-    assert f"{len(PAGES)} of {len(PAGES)} steps" in output
+    output = Project(tmp_path).configure({"seeds": 1}).run("pages", "--cores", "2", "--forceall")
+    assert f"of {len(PAGES) + 2} steps (100%)" in output  # with the picture, and `pages` itself
+    pictures = [Image.open(root / "docs/chain.png").text for root in (tmp_path, ROOT)]
+    assert pictures[0]["Description"] == pictures[1]["Description"]
     for page in PAGES:
         assert (tmp_path / page).read_text() == (ROOT / page).read_text()
 

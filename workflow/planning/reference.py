@@ -63,7 +63,7 @@ def config_reference(known: Registries) -> Config:
     files = "workflow/schemas/config.schema.yaml", "config/defaults.yaml"
     ours = sorted(known.scorers.keys() - known.kinds.values())
     return {
-        "keys": config_keys(*(yaml.safe_load((ROOT / file).read_bytes()) for file in files)),
+        "rows": config_keys(*(yaml.safe_load((ROOT / file).read_bytes()) for file in files)),
         "scorers": {kind: list(known.scorers[kind]) for kind in ours},
         "linkers": {name: list(known.linkers[module]) for name, module in TRAINED.items()},
     }

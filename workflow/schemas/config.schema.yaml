@@ -5,7 +5,7 @@ type: object
 additionalProperties: false
 properties:
   study:
-    description: The study's name. Its files go under `results/<study>/`.
+    description: The study's name, by default `demo`. Its files go under `results/<study>/`.
     type: string
     pattern: '^(?!(scores|deep_ed|speed)$)[A-Za-z][A-Za-z0-9_-]*$'
   data_dir:
@@ -100,7 +100,7 @@ properties:
         type: [string, 'null']
       layout:
         description: >-
-          The MediaWiki Content File Export, or the multistream dump that is being retired.
+          The MediaWiki Content File Export, or the older multistream dump.
         enum: [content, classic]
       mirror:
         description: >-
@@ -175,7 +175,7 @@ properties:
       redirects_as_aliases:
         description: >-
           Whether a redirect's title counts as a name of its target. With `null`, that holds for a
-          real MediaWiki dump.
+          dump that names its wiki and the program that exported it, as Wikimedia's do.
         type: [boolean, 'null']
   entity_types:
     description: >-
@@ -332,7 +332,7 @@ properties:
           description: With `false`, it is left out of `crossfit.csv`.
           type: boolean
         seeds:
-          description: The most seeds to fit it with.
+          description: The most seeds to fit it with. `like` does not pass this on.
           $ref: '#/$defs/count'
         table:
           description: >-
@@ -341,6 +341,36 @@ properties:
         skip:
           description: Leave it out. `kbrisk` must stay, because the others are compared with it.
           type: boolean
+  adaptation:
+    type: object
+    additionalProperties: false
+    properties:
+      scorer:
+        description: The scorer whose risks guide [adaptation](../docs/method.md#adaptation).
+        type: string
+      percents:
+        description: The percentages of the training documents that the adapted linkers learn from.
+        type: array
+        items: {type: integer, minimum: 1, maximum: 100}
+        minItems: 1
+        uniqueItems: true
+      recipe:
+        description: >-
+          The paper's recipe trains on the riskiest `share` of the mentions, `batch` at a time, for
+          some `epochs` at a `rate` that rises during the first `warm_up` of them.
+        $ref: '#/$defs/recipe'
+      rival:
+        description: The changes that turn that recipe into LearnRisk's.
+        $ref: '#/$defs/recipe'
+      batches:
+        description: Further batch sizes for `adaptation_controls`.
+        type: array
+        items: {$ref: '#/$defs/count'}
+      grid:
+        description: Changes to either recipe, which tuning chooses among.
+        type: array
+        items: {$ref: '#/$defs/recipe'}
+        minItems: 1
   sensitivity:
     type: object
     additionalProperties: false
@@ -404,36 +434,6 @@ properties:
   risk_by_linker:
     description: The scorers that this table tries on `dca`, `local` and `global`.
     $ref: '#/$defs/texts'
-  adaptation:
-    type: object
-    additionalProperties: false
-    properties:
-      scorer:
-        description: The scorer whose risks guide [adaptation](../docs/method.md#adaptation).
-        type: string
-      percents:
-        description: The percentages of the training documents that the adapted linkers learn from.
-        type: array
-        items: {type: integer, minimum: 1, maximum: 100}
-        minItems: 1
-        uniqueItems: true
-      recipe:
-        description: >-
-          The paper's recipe trains on the riskiest `share` of the mentions, `batch` at a time, for
-          some `epochs` at a `rate` that rises during the first `warm_up` of them.
-        $ref: '#/$defs/recipe'
-      rival:
-        description: The changes that turn that recipe into LearnRisk's.
-        $ref: '#/$defs/recipe'
-      batches:
-        description: Further batch sizes for `adaptation_controls`.
-        type: array
-        items: {$ref: '#/$defs/count'}
-      grid:
-        description: Changes to either recipe, which tuning chooses among.
-        type: array
-        items: {$ref: '#/$defs/recipe'}
-        minItems: 1
   examples:
     description: The `mention` that Table 5 explains, and the `entities` of Table 6.
     type: object
@@ -523,6 +523,11 @@ properties:
             wikipedia:
               description: Also try the evidence in the study's dump.
               type: boolean
+            ask:
+              description: >-
+                Have the default models of `kbrisk ask` read these links, so that their weights can
+                be fitted and tested. This needs the extra `ask`, and downloads the models.
+              type: boolean
             learn:
               description: >-
                 With `blend`, the family trains only the step that combines the trees with the
@@ -540,6 +545,11 @@ properties:
       second_opinions:
         description: >-
           The linkers to use where a single second opinion is tested, in order of preference.
+        $ref: '#/$defs/texts'
+      llms:
+        description: >-
+          The linkers that are language models. `no_labels` also takes their choices as answers of
+          `kbrisk ask --llm` about the family's other linkers.
         $ref: '#/$defs/texts'
       wikidata_url:
         description: Another address for Wikidata's API.
@@ -577,6 +587,27 @@ properties:
         exclusiveMaximum: 1
         minItems: 1
         items: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
+  llm:
+    description: >-
+      For `llm_gain`, the language `models` to ask, each with its `model` and `base_url`. They are
+      asked about the riskiest links of one `linker` of `built_in`, on some of its `corpora`. `top`
+      lists the numbers of links to try, and `cache` is the folder that keeps the answers.
+    type: object
+    additionalProperties: false
+    properties:
+      models:
+        type: array
+        items:
+          type: object
+          additionalProperties: false
+          required: [model, base_url]
+          properties:
+            model: {type: string, minLength: 1}
+            base_url: {type: string, minLength: 1}
+      linker: {type: [string, 'null']}
+      corpora: {$ref: '#/$defs/texts'}
+      top: {type: array, minItems: 1, items: {$ref: '#/$defs/count'}}
+      cache: {type: [string, 'null']}
 $defs:
   seed: {type: integer, minimum: 0, maximum: 4294967295}
   count: {type: integer, minimum: 1}

@@ -55,22 +55,30 @@ _STEPS = {
 }
 
 
+def draw_box(ax: Axes, x: float, y: float, title: str, is_step: bool) -> Rectangle:
+    """Draw a titled box around a point. What is given, and not a step, stays white."""
+    corner, fill = (x - _WIDTH / 2, y - _HEIGHT / 2), "#E8F3FA" if is_step else "white"
+    box = Rectangle(corner, _WIDTH, _HEIGHT, facecolor=fill, edgecolor=style.BLUE)
+    ax.add_patch(box)
+    ax.text(x, y - 0.23, title, ha="center", va="center", weight="bold")
+    return box
+
+
+def draw_arrow(ax: Axes, tail: Rectangle, head: Rectangle) -> None:
+    """Draw an arrow from the edge of one box to the edge of another."""
+    ends = [(box.get_x() + _WIDTH / 2, box.get_y() + _HEIGHT / 2) for box in (tail, head)]
+    arrow = FancyArrowPatch(*ends, patchA=tail, patchB=head, arrowstyle="-|>", mutation_scale=9)
+    arrow.set_color(style.BLACK)
+    ax.add_patch(arrow)
+
+
 def draw_flowchart(ax: Axes, before: list[str], after: list[str]) -> None:
     """Draw the steps, with an arrow from each of `before` to `after`."""
     boxes = {}
     for name, (x, y, title, explanation) in _STEPS.items():
-        fill = "white" if name == "linker" else "#E8F3FA"  # the linker is given, not a step
-        corner = x - _WIDTH / 2, y - _HEIGHT / 2
-        boxes[name] = Rectangle(corner, _WIDTH, _HEIGHT, facecolor=fill, edgecolor=style.BLUE)
-        ax.add_patch(boxes[name])
-        ax.text(x, y - 0.23, title, ha="center", va="center", weight="bold")
+        boxes[name] = draw_box(ax, x, y, title, is_step=name != "linker")
         ax.text(x, y + 0.1, explanation, ha="center", va="center", size=style.SMALL)
     for tail, head in zip(before, after, strict=True):
-        ends = _STEPS[tail][:2], _STEPS[head][:2]
-        arrow = FancyArrowPatch(
-            *ends, patchA=boxes[tail], patchB=boxes[head], arrowstyle="-|>", mutation_scale=9
-        )
-        arrow.set_color(style.BLACK)
-        ax.add_patch(arrow)
+        draw_arrow(ax, boxes[tail], boxes[head])
     ax.set(xlim=(-0.45, 3.45), ylim=(2.4, -0.4))
     ax.set_axis_off()
