@@ -98,7 +98,7 @@ def own_files():
     review(list(documents())[:15])
 
 
-def test_the_tutorial_does_what_it_says():
+def test_the_tutorial_does_what_it_says(capsys):
     lines = commands("docs/audit.md")
     for line in [*lines, *(line for line in commands("README.md") if line not in lines)]:
         if "example:" in line:
@@ -113,6 +113,8 @@ def test_the_tutorial_does_what_it_says():
     assert json.loads(Path("estimate.json").read_text())["checked"] == 400
     assert any(row["replace_with"] for row in table(Path("fixes.csv")))
     assert Path("to-check.html").is_file()
+    advice = "run: kbrisk compare example:links fixed.jsonl --verdicts example:verdicts CHECKED"
+    assert advice in capsys.readouterr().err
     drawn, checked = (
         {(d.id, m.start) for d in read_documents(path) for m in d.mentions}
         for path in (Path("sample.jsonl"), located("example:verdicts"))
@@ -171,7 +173,7 @@ def test_the_pages_on_knowledge_bases_and_serving(own_files, server, monkeypatch
             words = line.split()
             local = ["--mirror", site.url, "--cores", "1"] * ("--wiki" in words)
             run(line, *local, *["--wikidata-url", server.url] * ("--wikidata" in words))
-    api.audit("links.jsonl", kb="kb", html="review.html")
+    api.audit([{"mention": "Paris", "entity": "Paris"}], kb="kb", html="review.html")
     monkeypatch.setattr(socketserver.BaseServer, "serve_forever", lambda self: None)
     (line,) = commands("docs/review-page.md")
     run(line, "--port", "0")
@@ -232,6 +234,6 @@ def test_every_page_that_the_code_names_exists():
         link
         for pattern in patterns
         for path in ROOT.glob(pattern)
-        for link in re.findall(r"\b(docs/[\w-]+\.md)(?:#([\w-]+))?", path.read_text("utf-8"))
+        for link in re.findall(r"(docs/[\w-]+\.md)(?!\.\w)#?([\w-]*)", path.read_text("utf-8"))
     }
     assert named and [link for link in named if not exists(ROOT / link[0], link[1])] == []
