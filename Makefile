@@ -2,7 +2,7 @@ PYTHON ?= python3
 export CORES ?= all
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: demo test test-fast lint check-install check-conda check-slurm check-kill scale
+.PHONY: demo test test-fast lint check-tutorial check-install check-conda check-slurm check-kill scale
 
 demo: .venv/installed
 	snakemake results/table2.csv results/demo/model --cores $(CORES) --quiet rules
@@ -24,7 +24,7 @@ lint: .venv/installed
 	mypy
 
 # Slow checks, each in a scratch folder. ARGS goes to Snakemake.
-check-install check-conda check-slurm check-kill: check-%: .venv/installed
+check-tutorial check-install check-conda check-slurm check-kill: check-%: .venv/installed
 	bash tests/system/$*.sh $(ARGS)
 
 scale: .venv/installed

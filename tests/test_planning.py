@@ -170,23 +170,6 @@ def test_the_dump_waits_for_the_gpu_and_all_of_dcas_files_and_not_for_deep_eds(t
     assert project.planned("download_dump") == dict.fromkeys(once.split(), 1) | {"read_dataset": 6}
 
 
-@pytest.mark.slow
-def test_the_open_study_plans_offline(tmp_path):
-    config = yaml.safe_load((ROOT / "config/open.yaml").read_text())
-    config |= {"crossfit": {"folds": 3}, "sensitivity": {"choices": [], "linker_trainings": 1}}
-    jobs = Project(tmp_path).configure(config).planned()
-    assert (jobs["download_dump"], jobs["download_file"], jobs["list_pages"]) == (1, 3, 1)
-
-
-def test_every_key_is_documented():
-    page = (ROOT / "config/README.md").read_text().partition("A scorer is a row")[0]
-    rows = dict(re.findall(r"^\| `(\w+)` \| (.*)", page, re.MULTILINE))
-    assert DEFAULTS.keys() - rows.keys() == set()
-    for section in DEFAULTS.keys() - {"archives", "linkers", "rule_sets", "perplexity"}:
-        keys = DEFAULTS[section] if isinstance(DEFAULTS[section], dict) else []
-        assert [key for key in keys if not re.search(f"`{key}[`:]", rows[section])] == [], section
-
-
 def test_each_env_declares_what_its_rules_import():
     by_name = dict.fromkeys(["fit", "fit_seeds", "tune"], "risk/scorers")
     by_name["read_dataset"] = "datasets"

@@ -5,10 +5,10 @@ scratch=$(mktemp -d)
 cd "$scratch"
 echo "Working in $scratch"
 
-# Writes the files that docs/extending.md tells a user to create, my.yaml among them.
+# Writes the files that a page tells a user to create. By default it is docs/extending.md.
 own_files() {
     awk -F '`' '/^Create `/ { file = $2 } /^```/ { if (inside) file = ""; inside = !inside; next }
-        inside && file { print > file }' "$repository/docs/extending.md"
+        inside && file { print > file }' "$repository/docs/${1:-extending}.md"
 }
 
 passed() {

@@ -80,7 +80,7 @@ def typed(value: Any, schema: Config, keys: Keys = (), definitions: Config | Non
     definitions = definitions or schema.get("$defs", {})
     if "$ref" in schema:
         schema = definitions[schema["$ref"].removeprefix("#/$defs/")] | schema
-    if schema == {"type": "object"}:
+    if schema.get("type") == "object" and schema.keys() <= {"type", "description"}:
         return value
     if isinstance(value, dict):
         listed, other = schema.get("properties", {}), schema.get("additionalProperties") or {}

@@ -2,6 +2,9 @@
 
 There are two recipes. The paper's lowers the linker's confidence in the riskiest links. LearnRisk's
 (Chen et al. 2022) trains towards the candidates that the risk model trusts most, as pseudo-labels.
+It uses the linker's own hinge loss, because cross-entropy loses links at most rates, even with the
+gold as labels. Its refits keep the rules and go on from the fitted parameters. They are slow all
+the same, so it adapts only the study's own linker.
 
 The target's labels are out of its reach, since workloads and pairs hold none for a test split.
 """

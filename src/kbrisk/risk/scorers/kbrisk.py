@@ -1,4 +1,11 @@
-"""KBRisk, and LearnRisk as its special case. The defaults are section 6.2's."""
+"""KBRisk, and LearnRisk as its special case. The defaults are section 6.2's.
+
+As in LearnRisk's own code, the scorer `learnrisk` has independent features whose standard
+deviations are 0.1 to 0.9 times their means, takes the VaR, and takes the linker's probability
+itself as the mean of its bin. That code learns non-negative weights for the rules and a curve for
+the probability, by gradient descent at 0.001 on a summed loss with L1 and L2 penalties. Here, a
+softmax has a free weight for each rule and each bin, and Adam minimises the mean loss.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace

@@ -4,6 +4,18 @@
 - "candidates": boosted trees that learn, from every candidate, which pairs are wrong. They see
   several times more labels, and give a second opinion on the linker's choice.
 
+They also learn from the linker's errors on its own training documents. Those need no cross-fitting,
+since a linker with a few thousand weights makes plenty of errors there.
+
+Besides the paper's metrics they get these groups of features, which the setting `ideas` chooses:
+
+- "gaps": each feature minus its best value among the other candidates.
+- "confidence": the temperature-scaled probability, and its entropy.
+- "fit": hints that no candidate is right, such as a mention that is rarely an anchor.
+- "evidence": how well the context and the document match the entity's page, its title, and the
+  text around links to it.
+- "document": how the same mention and the same entity are linked elsewhere in the document, how
+  well the other links agree, and how sure they are.
 """
 
 from collections.abc import Iterator
