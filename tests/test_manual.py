@@ -135,10 +135,17 @@ def test_the_pages_that_check_a_sample(own_files, name):
         run(line)
 
 
-@pytest.mark.parametrize("name", ["report", "formats"])
-def test_the_pages_that_need_only_files(own_files, name):
+def test_the_page_on_the_report(own_files):
+    *first, again = commands("docs/report.md")
+    for line in first:
+        run(line)
+    fill_in("first.csv", "gold", "Q1", "first.csv")
+    run(again)
+
+
+def test_the_page_on_formats(own_files):
     Path("matches.csv").write_text("affiliation,predicted_ror_id\nMIT,042nb2s44\nCERN,01ggx4157\n")
-    for line in commands(f"docs/{name}.md"):
+    for line in commands("docs/formats.md"):
         run(line)
 
 
