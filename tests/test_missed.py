@@ -173,7 +173,7 @@ def test_a_table_of_terms_says_that_it_cannot_hold_a_span(tmp_path, caplog):
     ]
     api.apply(terms, found, tmp_path / "new.csv")
     assert links_in(tmp_path / "new.csv") == [(text, "Q2"), ("Bergen", "Q3")]
-    assert "1 spans are not corrected or added, since a table of terms has no" in caplog.text
+    assert "spans are not corrected or added, since a table of terms has no" in caplog.text
     api.apply(terms, found, tmp_path / "new.jsonl")
     assert links_in(tmp_path / "new.jsonl") == [("Oslo", "Q2"), ("Bergen", "Q3")]
 

@@ -20,7 +20,6 @@ CLAIMED = (
 class Variation(NamedTuple):
     """What is run again in one variation. All else stays as it is in the study."""
 
-    label: str
     study: Study  # whose linkers it has: the study, or a copy that is built anew from the dump
     scorers: list[str]  # those that are fitted again
     settings: Config  # changes to those scorers' settings,
@@ -34,6 +33,7 @@ class Variations:
     Attributes:
         claimed: The scorers that the claims compare.
         entries: The variations, by name.
+        labels: What the tables call them.
         rebuilt: The studies of those that have their own knowledge base and linkers.
     """
 
@@ -42,23 +42,25 @@ class Variations:
         self.claimed = [name for name in CLAIMED if name in study.scorers]
         self.claimed += study.methods("table3") + study.methods("table4")
         self.entries: dict[str, Variation] = {}
+        self.labels: dict[str, str] = {}
         self.rebuilt: dict[str, Study] = {}
         for choice in self._config["choices"]:
             name, label = choice["name"], choice.get("label", choice["name"])
             if "extractor" not in choice:
                 touched = [scorer for scorer in self.claimed if self._touches(choice, scorer)]
                 changes = (choice.get(key, {}) for key in ("settings", "rules", "recipe"))
-                self.entries[name] = Variation(label, study, touched, *changes)
+                self.entries[name] = Variation(study, touched, *changes)
+                self.labels[name] = label
             elif choice["extractor"] != study.config["extractor"]:
                 self._rebuild(name, label, {"extractor": choice["extractor"]})
         for number in range(1, self._config["linker_trainings"]):
             label = f"Other seeds {number}".removesuffix(" 1")
             self._rebuild(f"linker_{number + 1}", label, self._other_seeds(number))
-        self.labels = {name: variation.label for name, variation in self.entries.items()}
 
     def _rebuild(self, name: str, label: str, changes: Config) -> None:
         self.rebuilt[name] = self._study.variation(name, changes)
-        self.entries[name] = Variation(label, self.rebuilt[name], self.claimed, {}, {}, {})
+        self.entries[name] = Variation(self.rebuilt[name], self.claimed, {}, {}, {})
+        self.labels[name] = label
 
     def _other_seeds(self, number: int) -> Config:
         """Seeds for the vectors, topics and linkers that neither the study nor a repeat has."""

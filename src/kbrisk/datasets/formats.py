@@ -17,7 +17,6 @@ import gc
 import io
 import pkgutil
 import re
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -41,18 +40,17 @@ from kbrisk.datasets import (
     tagme,
     zelda,
 )
-from kbrisk.datasets.gold import add_gold, concerned
-from kbrisk.datasets.matching import paired_documents
+from kbrisk.datasets.gold import is_labelled, join_gold
 from kbrisk.datasets.originals import Originals
 from kbrisk.datasets.reading import Reading, parse_all
 from kbrisk.datasets.sheet_columns import NoSheet, merit
 from kbrisk.datasets.synonyms import NAMES
-from kbrisk.documents import HIGHER, LOWER, NIL, Document, Mention, spooled
+from kbrisk.documents import HIGHER, LOWER, NIL, Document, spooled
 from kbrisk.errors import InputError
 from kbrisk.io import parquet
 from kbrisk.io.columns import Columns, find_columns, parse_columns
 from kbrisk.io.parts import files_of, is_in_parts, names_within, paths_of
-from kbrisk.io.spool import Spool, changing
+from kbrisk.io.spool import Spool
 from kbrisk.io.text_files import MAX_AT_ONCE, decode_lines, opened, plain_suffix, require_size
 from kbrisk.progress import progress
 
@@ -330,54 +328,17 @@ def _read(
     return module, documents
 
 
-def _is_labelled(mention: Mention) -> bool:
-    return bool(mention.gold or mention.extra.get("verdict"))
-
-
 def _read_gold(source: Any, reading: Reading) -> tuple[ModuleType, list[Document]]:
     module, found = _read(source, None, reading)
     documents = list(found)
     mentions = [mention for document in documents for mention in document.mentions]
-    if not any(_is_labelled(mention) for mention in mentions):
+    if not any(is_labelled(mention) for mention in mentions):
         if any(m.candidates for m in mentions) or not any(m.entity for m in mentions):
             raise InputError(f'{reading.name}: no mention has a "gold". Add the right entities.')
         reading.warnings.append(f"{reading.name} has no gold, so its entities are taken for it.")
         for mention in mentions:
             mention.gold = mention.entity or NIL
     return module, documents
-
-
-def _join_gold(documents: Spool[Document], by_id: bool, gold: Reading, reading: Reading) -> None:
-    counts: Counter[str] = Counter()
-    gold_name, theirs = gold.name, list(reading.gold_documents.values())
-    ours, labels_of = concerned(theirs, documents, gold.has_ids), defaultdict(list)
-    for labelled, twin in paired_documents(theirs, ours, gold.has_ids):
-        if twin:
-            labels_of[twin.id].append(labelled)
-    for document in changing(documents):
-        for labelled in labels_of.get(document.id, ()):
-            counts.update(add_gold(document, labelled, by_id), documents=1)
-    if not counts["matched"]:
-        ids = f"{documents[0].id!r} and {next(iter(reading.gold_documents))!r}"
-        raise InputError(
-            f"{gold_name}: no gold mention matches one of {reading.name}. "
-            + (
-                f"They share {counts['documents']:,} document ids, but no span with the same "
-                "words. Check that both have the same texts, and count offsets alike."
-                if counts["documents"]
-                else f"They share no document id: their first are {ids}. Give both the same ids."
-            )
-        )
-    mentions = sum(len(document.mentions) for document in documents)
-    labels = sum(_is_labelled(m) for d in reading.gold_documents.values() for m in d.mentions)
-    reading.notes.append(
-        f"{counts['matched']:,} of {mentions:,} mentions match one of the {labels:,} "
-        f"gold mentions in {gold_name}."
-    )
-    if counts["changed"]:
-        reading.warnings.append(
-            f"{gold_name} overrules the gold that {counts['changed']:,} mentions already had."
-        )
 
 
 def read_input(
@@ -428,7 +389,7 @@ def read_input(
     module, documents = _read(source, formats.get(format or ""), reading, keep_records)
     if gold is not None:
         by_id = bool({module, gold_module} & {kilt, kilt_answers})
-        _join_gold(documents, by_id, labels, reading)
+        join_gold(documents, by_id, labels, reading)
     return Input(
         documents,
         reading.name,

@@ -1,12 +1,15 @@
 """Giving links their gold, from labels or from a second file."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from kbrisk.datasets.matching import match_mentions
+from kbrisk.datasets.matching import match_mentions, paired_documents
+from kbrisk.datasets.reading import Reading
 from kbrisk.datasets.terms import has_made_id, tidied
 from kbrisk.datasets.verdict_words import WRONG, gold_from_verdict
 from kbrisk.documents import NIL, Document, Mention
+from kbrisk.errors import InputError
+from kbrisk.io.spool import Spool, changing
 from kbrisk.text import squeezed
 
 _REVIEW_KEYS = ("verdict", "drawn")
@@ -65,3 +68,42 @@ def add_gold(document: Document, labelled: Document, by_id: bool = False) -> Cou
     if labelled.wiki and document.wiki in (None, labelled.wiki):
         document.wiki, document.page_ids = labelled.wiki, labelled.page_ids | document.page_ids
     return counts
+
+
+def is_labelled(mention: Mention) -> bool:
+    """Whether it has a gold or a verdict."""
+    return bool(mention.gold or mention.extra.get("verdict"))
+
+
+def join_gold(documents: Spool[Document], by_id: bool, gold: Reading, reading: Reading) -> None:
+    """Give an input's documents the gold of `reading.gold_documents`, which `gold` has read."""
+    counts: Counter[str] = Counter()
+    gold_name, theirs = gold.name, list(reading.gold_documents.values())
+    ours, labels_of = concerned(theirs, documents, gold.has_ids), defaultdict(list)
+    for labelled, twin in paired_documents(theirs, ours, gold.has_ids):
+        if twin:
+            labels_of[twin.id].append(labelled)
+    for document in changing(documents):
+        for labelled in labels_of.get(document.id, ()):
+            counts.update(add_gold(document, labelled, by_id), documents=1)
+    if not counts["matched"]:
+        ids = f"{documents[0].id!r} and {next(iter(reading.gold_documents))!r}"
+        raise InputError(
+            f"{gold_name}: no gold mention matches one of {reading.name}. "
+            + (
+                f"They share {counts['documents']:,} document ids, but no span with the same "
+                "words. Check that both have the same texts, and count offsets alike."
+                if counts["documents"]
+                else f"They share no document id: their first are {ids}. Give both the same ids."
+            )
+        )
+    mentions = sum(len(document.mentions) for document in documents)
+    labels = sum(is_labelled(m) for d in reading.gold_documents.values() for m in d.mentions)
+    reading.notes.append(
+        f"{counts['matched']:,} of {mentions:,} mentions match one of the {labels:,} "
+        f"gold mentions in {gold_name}."
+    )
+    if counts["changed"]:
+        reading.warnings.append(
+            f"{gold_name} overrules the gold that {counts['changed']:,} mentions already had."
+        )

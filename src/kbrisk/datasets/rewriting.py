@@ -16,6 +16,7 @@ from kbrisk.datasets.placing import Placement
 from kbrisk.errors import InputError
 from kbrisk.io import parquet
 from kbrisk.io.csv_output import as_cell, as_text
+from kbrisk.io.messages import warn_of
 from kbrisk.io.output import writing
 from kbrisk.io.splicing import spliced_json, spliced_row
 from kbrisk.io.store import replacing
@@ -27,7 +28,6 @@ _DELIMITERS = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 _LINES_SUFFIXES = (".jsonl", ".ndjson")
 _JSON_SUFFIXES = (".json", *_LINES_SUFFIXES)
-_LISTED = 100  # spans that cannot be written
 
 
 def _columns(rows: Iterable[dict[str, Any]]) -> list[str]:
@@ -180,9 +180,8 @@ def _fitting(
         by_obstacle[placing.obstacle(placement, columns)].append(placement)
     fitting = by_obstacle.pop(None, [])
     for obstacle, own in by_obstacle.items():
-        log.warning(f"{name}: {len(own):,} spans are not corrected or added, since {obstacle}.")
-        for p in own[:_LISTED]:
-            log.warning(f"  document {p.document.id}, {p.text!r} at {p.start}: {p.entity}")
+        places = [f"document {p.document.id}, {p.text!r} at {p.start}: {p.entity}" for p in own]
+        warn_of(places, f"{name}: spans are not corrected or added, since {obstacle}")
     return fitting
 
 

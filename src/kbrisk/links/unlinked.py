@@ -9,6 +9,7 @@ from kbrisk.datasets.gold import concerned
 from kbrisk.datasets.matching import match_mentions, paired_documents, stated_span
 from kbrisk.datasets.verdict_words import WRONG
 from kbrisk.documents import NIL, Document, Mention
+from kbrisk.io.messages import warn_of
 from kbrisk.kb.spellings import is_like
 from kbrisk.links.entries import Entry
 from kbrisk.links.outcomes import Outcome
@@ -18,7 +19,6 @@ from kbrisk.text import squeezed
 
 log = logging.getLogger(__name__)
 
-_LISTED = 100  # places, per warning
 _NAMED = {o.name.lower(): o for o in (Outcome.WRONG_SPAN, Outcome.NOT_A_MENTION, Outcome.UNSURE)}
 
 
@@ -49,14 +49,6 @@ class Unlinked:
     def where(self) -> str:
         """Where it is, for a message."""
         return f"document {self.document.id}, {self.text!r} at {self.start}"
-
-
-def warn_of(places: Sequence[str], problem: str) -> None:
-    """Say how many places have a problem, and list the first."""
-    if places:
-        log.warning(f"{problem} ({len(places):,} in all):")
-    for place in places[:_LISTED]:
-        log.warning(f"  {place}")
 
 
 def _in_document(ours: Document, theirs: Document) -> Iterator[tuple[Mention, Mention]]:
