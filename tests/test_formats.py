@@ -277,6 +277,16 @@ def test_kilt_answers_are_told_apart_or_asked_about():
     assert links(guess, gold=shifted) == [("Oslo", "Q2", "Q1")]
 
 
+def test_kilt_answers_that_never_leave_their_candidates_are_not_taken_for_gold():
+    output = {"answer": "Q1", "provenance": [{"title": "Q1"}]}
+    chosen = [kilt(output, id=n, candidates=["Q3", "Q1"]) for n in range(20)]
+    with pytest.raises(InputError, match="could be the gold or a prediction"):
+        read_input(chosen)
+    assert set(links(chosen, format="kilt_answers")) == {("Oslo", "Q1", None)}
+    data_set = [*chosen, kilt(output, id=20, candidates=["Q3"])]
+    assert set(links(data_set)) == set(links(chosen, format="kilt")) == {("Oslo", "Q3", "Q1")}
+
+
 @pytest.mark.parametrize("content", [json.dumps(SHAPES["kbrisk"]), f"{HEADER}\nd,a,Oslo,b,Q585"])
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_a_pipe_is_read_once(tmp_path, monkeypatch, content, pack):

@@ -158,6 +158,19 @@ def test_each_ontology_is_written_with_its_own_address():
     assert len(set(kb.resolve([efo, "EFO:0000094", "EFO_0000094"]))) == 1
 
 
+@pytest.mark.parametrize(
+    "base", ["http://id.nlm.nih.gov/mesh/", "https://purl.bioontology.org/ontology/MESH/"]
+)
+def test_meshs_addresses_are_its_ids(base):
+    for ours, theirs in (("MESH:", base), (base, "MESH:")):
+        given = links(*((f"disease {n}", f"{ours}D00{n}") for n in range(4)))
+        golds = [f"{theirs}D000", f"{theirs}D001", f"{theirs}D009", "OMIM:3"]
+        verdicts = [link | {"gold": gold} for link, gold in zip(given, golds, strict=True)]
+        corrected = [link["entity"] for link in api.apply(given, verdicts)]
+        assert corrected == [f"{ours}D000", f"{ours}D001", f"{ours}D009", "OMIM:3"]
+        assert api.estimate(given, verdicts).error_rate == 0.5
+
+
 def test_an_alternative_id_of_two_terms_is_neither(tmp_path, caplog):
     (tmp_path / "c.csv").write_text("id,name,alt_ids\nA:1,a,A:8;A:9\nA:2,b,A:9|A:1\n")
     api.kb(tmp_path / "c.csv", out=tmp_path / "kb")

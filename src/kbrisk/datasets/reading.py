@@ -290,6 +290,14 @@ class Reading:
             bad.first and f"{bad.first}{bad.cause()} Bad spans: {bad.count:,} of {self._spans:,}."
         )
 
+    def _require_gold_answers(self, answered: Iterable[Mention]) -> None:
+        """A data set's candidates miss some of its gold, while a linker chooses among them."""
+        if all(mention.gold in mention.candidates for mention in answered):
+            raise InputError(
+                f'{self.name}: every "answer" is among its candidates, so it could be the gold or '
+                "a prediction. Use --format kilt for the first, or --format kilt_answers."
+            )
+
     def _settle_links(self, documents: Sequence[Document]) -> None:
         """Decide which entity each mention is linked to, where that takes the whole input."""
 
@@ -305,6 +313,8 @@ class Reading:
             self.note('Every "answer" is the link, so none is gold. --format kilt says that it is.')
             for mention in doubted(ANSWERED, changing(documents)):
                 mention.gold = None
+        elif is_enough and self.need_entities and not _has_scores(documents):
+            self._require_gold_answers(doubted(ANSWERED, documents))
         if self.direction.better or (self.need_entities and not self.gold_only):
             self.direction.settle(documents, picks_links=bool(self._doubted[UNSTATED]))
         notes, warnings = settle_strays(documents, self.name)

@@ -33,8 +33,11 @@ _PURL = "http://purl.obolibrary.org/obo/"
 _OTHER_HOMES = {"efo": "http://www.ebi.ac.uk/efo/", "orphanet": "http://www.orpha.net/ORDO/"}
 _HOME = r"https?://(?:purl\.obolibrary\.org/obo|www\.ebi\.ac\.uk/efo|www\.orpha\.net/ORDO)/"
 _REGISTRY = r"https?://(?:identifiers\.org|bioregistry\.io)/"
+_MESH = r"https?://(?:id\.nlm\.nih\.gov|purl\.bioontology\.org/ontology|identifiers\.org)/"
 _TERM = re.compile(
-    rf"(<?)({_HOME}|{_REGISTRY}|obo:|efo:|)([a-z][a-z0-9]*)([:_])([a-z]*[0-9][a-z0-9.]*)(>?)", re.I
+    rf"(<?)({_HOME}|{_REGISTRY}|{_MESH}|obo:|efo:|)"
+    r"([a-z][a-z0-9]*)([:_]|(?<=/mesh)/)([a-z]*[0-9][a-z0-9.]*)(>?)",
+    re.I,
 )
 
 
@@ -126,6 +129,8 @@ class Term(NamedTuple):
         """This id, spelt in the manner of another."""
         if self.prefix.lower() == other.prefix.lower():
             return "".join(other._replace(local=self.local))
+        if other.separator == "/":  # MeSH's addresses hold no other ontology
+            return "".join(self)
         if re.fullmatch(_HOME, other.base, re.I):  # each ontology has its own
             return other.opening + self.url + other.closing
         return "".join(other._replace(prefix=self.prefix, local=self.local))
