@@ -6,7 +6,7 @@ import pytest
 import yaml
 from helpers import DEFAULTS, ROOT, Project
 from packaging.requirements import Requirement
-from planning.source import PACKAGE, _file_hash, closure, data_files, imports
+from planning.source import PACKAGE, _file_hash, _parsed, _syntax_tree, closure, data_files, imports
 from planning.study import Study
 
 RULES = "\n".join(path.read_text() for path in (ROOT / "rules").glob("*.smk"))
@@ -122,6 +122,18 @@ def test_a_modules_hash_covers_the_data_that_it_names(tmp_path, source, changed,
     (tmp_path / "after" / changed).write_text("changed")
     before, after = (_file_hash(tmp_path / name / "module.py") for name in ("before", "after"))
     assert (before != after) == reruns
+
+
+def test_a_files_kept_syntax_follows_an_edit_and_survives_damage(tmp_path):
+    def imported(name):
+        (tmp_path / "module.py").write_text(f"import {name}")
+        _parsed.cache_clear(), _syntax_tree.cache_clear()  # as in a new run
+        return imports(tmp_path / "module.py")
+
+    assert [imported(name) for name in "aab"] == [["a"], ["a"], ["b"]]
+    (kept,) = tmp_path.glob("__pycache__/*")
+    kept.write_text(kept.read_text()[:40])
+    assert imported("b") == ["b"]
 
 
 def test_the_packages_data_reruns_the_rules_that_use_it_and_no_others():

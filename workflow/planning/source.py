@@ -2,18 +2,22 @@
 
 import ast
 import hashlib
+import json
 import re
 import sys
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from functools import cache
-from importlib.util import module_from_spec, spec_from_file_location
+from importlib.util import cache_from_source, module_from_spec, spec_from_file_location
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 # A wheel carries the workflow inside the package.
 PACKAGE = ROOT.parent if ROOT.name == "_workflow" else ROOT / "src" / "kbrisk"
 # Only a checkout has the benchmarks.
 PACKAGES = {"kbrisk": PACKAGE, "benchmarks": ROOT / "benchmarks"}
+_THIS_FILE = Path(__file__).read_bytes()
 
 
 def make_importable() -> None:
@@ -55,17 +59,43 @@ def _syntax_tree(path: Path) -> ast.Module:
     return tree
 
 
-@cache
-def imports(path: Path) -> frozenset[str]:
-    """The dotted names that a file imports, at its top or inside functions."""
+def _imported_by(tree: ast.Module) -> set[str]:
     names = set()
-    for node in _statements(_syntax_tree(path).body):
+    for node in _statements(tree.body):
         if isinstance(node, ast.Import):
             names |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom) and node.module:
             names.add(node.module)
             names |= {f"{node.module}.{alias.name}" for alias in node.names}
-    return frozenset(names)
+    return names
+
+
+@cache
+def _parsed(path: Path) -> dict[str, Any]:
+    """A file's `syntax` and `imports`.
+
+    Parsing the package would be a third of planning, so they are kept beside the file's bytecode.
+    """
+    kept = Path(cache_from_source(path)).with_suffix(".json")
+    version = hashlib.sha256(_THIS_FILE + path.read_bytes()).hexdigest()
+    with suppress(OSError, ValueError):  # absent, or half written
+        if (parsed := json.loads(kept.read_bytes()))["version"] == version:
+            return parsed
+    tree = _syntax_tree(path)
+    parsed = {"version": version, "syntax": ast.dump(tree), "imports": sorted(_imported_by(tree))}
+    with suppress(OSError):  # a read-only install
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        kept.write_text(json.dumps(parsed))
+    return parsed
+
+
+def _syntax(path: Path) -> str:
+    return _parsed(path)["syntax"]
+
+
+def imports(path: Path) -> list[str]:
+    """The dotted names that a file imports, at its top or inside functions."""
+    return _parsed(path)["imports"]
 
 
 def closure(*paths: Path) -> set[Path]:
@@ -81,11 +111,6 @@ def closure(*paths: Path) -> set[Path]:
 
 def _hash(texts: Iterable[str]) -> str:
     return hashlib.sha256("\n".join(sorted(texts)).encode()).hexdigest()[:16]
-
-
-@cache
-def _syntax(path: Path) -> str:
-    return ast.dump(_syntax_tree(path))
 
 
 @cache
