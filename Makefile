@@ -2,15 +2,17 @@ PYTHON ?= python3
 export CORES ?= all
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: demo test test-fast lint check-install check-conda check-slurm check-kill scale
+.PHONY: demo test test-all test-fast lint check-install check-conda check-slurm check-kill scale
 
 demo: .venv/installed
 	snakemake results/table2.csv results/demo/model --cores $(CORES) --quiet rules
 
 # Each worker has a core to itself; the libraries' own threads would only get in its way.
-test test-fast: export OMP_NUM_THREADS = 1
+test-all test-fast: export OMP_NUM_THREADS = 1
 
-test: lint
+test: lint test-all
+
+test-all: .venv/installed
 	pytest --numprocesses 2 --dist worksteal --durations 10
 
 # Every test that needs no run of the workflow.

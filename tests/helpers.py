@@ -4,6 +4,8 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,7 @@ from kbrisk.datasets import jsonl
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "workflow"))  # for `planning`
 
+WARM = ROOT / "tests/warm"
 FORMAT1 = ROOT / "tests/data/format1"  # a small knowledge base and two models; read only
 FORMAT2 = ROOT / "tests/data/format2"
 KB, MODEL = FORMAT1 / "kb", FORMAT1 / "model"
@@ -30,6 +33,7 @@ SOURCE, TARGET, _ = yaml.safe_load((ROOT / "config/config.yaml").read_text())["d
 SMALL = {
     "datasets": [SOURCE, TARGET | {"splits": "test"}],
     "folds": 2,
+    "linkers": {name: {"epochs": 2} for name in ("dca", "local", "global")},
     "seeds": 2,
     "seeds_per_job": 2,
     "linker_seeds": 1,
@@ -71,6 +75,14 @@ def table(path):
         return list(csv.DictReader(file))
 
 
+def save(rows, path):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
 def write(documents, path):
     jsonl.write(map(jsonl.as_record, documents), path)
     return path
@@ -96,6 +108,24 @@ def assert_same_link(link, stored, tolerance):
             assert link[name] == value
 
 
+@cache
+def _warm_server():
+    """Start warm/server.py, which ends with this process. Gives it, and its socket's folder."""
+    folder = tempfile.TemporaryDirectory()
+    command = [sys.executable, WARM / "server.py", f"{folder.name}/socket"]
+    one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
+    server = subprocess.Popen(command, env=one_thread, stdout=subprocess.PIPE)
+    assert server.stdout.readline() == b"ready\n"
+    return server, folder
+
+
+def warm_environment():
+    """The variables under which Snakemake and its jobs start with the libraries imported."""
+    _, folder = _warm_server()
+    paths = os.pathsep.join(filter(None, [str(WARM), os.environ.get("PYTHONPATH")]))
+    return os.environ | {"PYTHONPATH": paths, "KBRISK_TEST_SERVER": f"{folder.name}/socket"}
+
+
 class Project:
     """A folder in which the workflow runs."""
 
@@ -107,10 +137,15 @@ class Project:
         (self.folder / "my.yaml").write_text(yaml.safe_dump(config))
         return self
 
-    def run(self, *arguments, fails=False):
+    def run(self, *arguments, fails=False, warm=True):
+        """Snakemake's output. Unless `warm`, every job starts a new Python, as users' do."""
         command = [sys.executable, "-m", "snakemake", *arguments, "-s", self.tree / "Snakefile"]
         done = subprocess.run(
-            [*command, "--configfile", "my.yaml"], cwd=self.folder, capture_output=True, text=True
+            [*command, "--configfile", "my.yaml"],
+            cwd=self.folder,
+            env=warm_environment() if warm else None,
+            capture_output=True,
+            text=True,
         )
         output = done.stdout + done.stderr
         assert (done.returncode != 0) == fails, output[-6000:]

@@ -1,6 +1,5 @@
 """kbrisk compare: its differences, its intervals, and the gate of the manual."""
 
-import csv
 import json
 import logging
 import re
@@ -10,7 +9,7 @@ from copy import deepcopy
 
 import numpy as np
 import pytest
-from helpers import ROOT, table
+from helpers import ROOT, save, table
 from reviewed import GOLD, LINKS, OTHER, checked, is_wrong, mentions, places, write
 from scipy.stats import multivariate_hypergeom
 
@@ -154,14 +153,6 @@ def test_deleting_the_errors_from_a_sample_gains_nothing():
     full = api.compare(NEW, OLD, verdicts=verdicts)
     assert fewer.unsettled == len(mentions(verdicts[:10]))
     assert fewer.net["low"] <= full.net["low"] and fewer.net["high"] > full.net["high"]
-
-
-def save(rows, path):
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, rows[0])
-        writer.writeheader()
-        writer.writerows(rows)
-    return path
 
 
 def test_tables_of_terms_in_another_order_and_spelling(tmp_path, caplog):

@@ -34,6 +34,7 @@ def spare(e):
 def title_letters(e):
     return np.array(list(map(len, e.titles)))[e.entity]
 """
+ON_THE_DEMO = {key: SMALL[key] for key in ("datasets", "linkers", "folds")} | {"seeds": 1}
 OWN = {"metrics": ["my_metrics.py"], "scorers": [{"name": "rarity", "module": "rarity.py"}]}
 
 
@@ -54,7 +55,7 @@ def test_the_how_tos_files_reach_table_2_and_rerun_only_what_uses_them(copy_of_d
     project, work = copy_of_demo, copy_of_demo.folder / "results/demo/work"
     reads_spare = HOW_TO["rarity.py"].replace('"log_links"', '"spare"')
     write_files(project.folder, rarity=reads_spare)
-    config = yaml.safe_load(HOW_TO["my.yaml"]) | {"datasets": SMALL["datasets"], "seeds": 1}
+    config = yaml.safe_load(HOW_TO["my.yaml"]) | ON_THE_DEMO
     config["scorers"] += only("kbrisk", "kbrisk_plus")
     output = project.configure(config).run("results/table2.csv", "--cores", "2")
     assert "| KBRisk" in output and "This was the demo" in output
@@ -80,7 +81,7 @@ def test_the_how_tos_files_reach_table_2_and_rerun_only_what_uses_them(copy_of_d
 
 
 def test_the_how_tos_loss_reaches_table_2_and_adaptation_and_reruns_when_edited(copy_of_demo):
-    config = yaml.safe_load(HOW_TO["hinge.yaml"]) | {"datasets": SMALL["datasets"], "seeds": 1}
+    config = yaml.safe_load(HOW_TO["hinge.yaml"]) | ON_THE_DEMO
     config["scorers"] += only("kbrisk")
     config["adaptation"] = SMALL["adaptation"] | {"scorer": "hinge"}
     targets = "results/table2.csv", "results/demo/work/dca/excerpt_a/adapted/100-0.safetensors"
@@ -135,8 +136,7 @@ def test_a_metric_a_scorer_and_a_format_can_join_the_package(copy_of_demo):
         "def read(path, repairs):\n    yield from jsonl.read(path, repairs)\n"
     )
     first, second = SMALL["datasets"]
-    config = {
-        "seeds": 1,
+    config = ON_THE_DEMO | {
         "datasets": [first, second | {"format": "lines", "splits": first["splits"]}],
         "scorers": [
             *only("kbrisk"),

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
-from helpers import ROOT, Project, table
+from helpers import ROOT, Project, table, warm_environment
 
 from benchmarks import clock
 from benchmarks.building import measure_build_times, measure_rebuild_times
@@ -56,7 +56,9 @@ def test_peak_memory_includes_a_process_s_children():
 
 
 @pytest.mark.slow
-def test_a_timed_build_starts_cold_and_a_rebuild_runs_what_changed(tmp_path):
+def test_a_timed_build_starts_cold_and_a_rebuild_runs_what_changed(tmp_path, monkeypatch):
+    for name, value in warm_environment().items():
+        monkeypatch.setenv(name, value)
     (tmp_path / "Snakefile").write_text(SNAKEFILE)
     command = [sys.executable, "-m", "snakemake", "-s", str(tmp_path / "Snakefile")]
     cold, warm, out = (tmp_path / name for name in ("cold", "warm", "times.csv"))

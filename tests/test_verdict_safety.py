@@ -1,6 +1,5 @@
 """No command loses a verdict, misreads one, or promises more than the verdicts show."""
 
-import csv
 import logging
 import os
 import re
@@ -11,7 +10,7 @@ from copy import deepcopy
 
 import numpy as np
 import pytest
-from helpers import FORMAT2, table
+from helpers import FORMAT2, save, table
 from reviewed import LINKS, OTHER, checked, mentions, say, write
 
 from kbrisk import api
@@ -21,14 +20,6 @@ from kbrisk.kb.spellings import is_saved_as
 @pytest.fixture(autouse=True)
 def summaries(caplog):
     caplog.set_level(logging.INFO, "kbrisk")
-
-
-def save(rows, path):
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, rows[0])
-        writer.writeheader()
-        writer.writerows(rows)
-    return path
 
 
 def sheet(entities, ids=None):

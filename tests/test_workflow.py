@@ -7,7 +7,7 @@ import sys
 
 import pandas as pd
 import pytest
-from helpers import CHOICES, ROOT, SMALL, Project, table
+from helpers import CHOICES, ROOT, SMALL, Project, table, warm_environment
 from matplotlib.image import imread
 from planning import targets
 from sklearn.metrics import roc_auc_score
@@ -75,10 +75,13 @@ def test_the_builtin_extractor_is_a_variation_with_its_own_knowledge_base(copy_o
 
 
 def test_one_core_gives_the_results_of_two(demo, tmp_path):
-    """For a method of each library that could start threads: numba, LightGBM and torch."""
+    """For a method of each library that could start threads: numba, LightGBM and torch.
+
+    The demo's jobs were forks of one process, and these are not.
+    """
     files = [f"{name}/from_0/1.safetensors" for name in ("kbrisk", "boosted", "confidnet")]
     files = [f"results/demo/work/dca/excerpt_a/{file}" for file in files]
-    Project(tmp_path).configure(SMALL).run(*files, "--cores", "1")
+    Project(tmp_path).configure(SMALL).run(*files, "--cores", "1", warm=False)
     for file in files:
         assert (tmp_path / file).read_bytes() == (demo.folder / file).read_bytes()
 
@@ -200,7 +203,9 @@ def test_the_report_holds_what_has_been_built_so_far(tmp_path):
 def test_lint_and_the_catalogs_entry_point(tmp_path):
     for arguments in (["--lint"], ["--dry-run", "--quiet", "all"]):
         command = [sys.executable, "-m", "snakemake", "-s", ROOT / "workflow/Snakefile", *arguments]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        done = subprocess.run(
+            command, cwd=tmp_path, env=warm_environment(), capture_output=True, text=True
+        )
         assert done.returncode == 0, done.stdout + done.stderr
 
 
