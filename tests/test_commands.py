@@ -98,6 +98,10 @@ def test_links_that_cannot_be_judged_are_refused(audit, tmp_path, capsys, source
     assert message in capsys.readouterr().err and not (tmp_path / "ranked.csv").exists()
 
 
+def test_one_link_is_counted_in_the_singular(audit, caplog):
+    assert audit(linked_to("Aristotle")) == 0 and "Ranked 1 link." in caplog.text
+
+
 def test_a_huge_score_is_still_a_score(model):
     candidates = [["Aristotle", 1e300], ["Alabama", -1e300]]
     (judgement,) = api.audit(document({"candidates": candidates}), model)

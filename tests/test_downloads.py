@@ -10,9 +10,11 @@ import tarfile
 import time
 import zipfile
 from collections import Counter, defaultdict
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
+from helpers import DEFAULTS
 from loopback import publish, publish_page_props, serving
 
 from kbrisk.errors import InputError
@@ -229,6 +231,16 @@ def test_a_web_page_is_not_taken_for_an_archive(site, tmp_path):
     with pytest.raises(InputError, match="no whole archive"):
         download_archive(f"{site.url}/dca", None, tmp_path / "dca.archive")
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+def test_deep_eds_archive_is_asked_for_with_its_resource_key(site, tmp_path):
+    """Google Drive refuses a file that was shared before 2021 without it."""
+    address = urlsplit(DEFAULTS["archives"]["deep_ed"]["url"])
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("a", "a")
+    site.files[path := f"{address.path}?{address.query}"] = packed.getvalue()
+    download_archive(site.url + path, None, tmp_path / "deep_ed.archive")
+    assert "resourcekey=0-66n4GGr1Iyn9dQVOXkpLnQ" in site.requests[0][0].split("&")
 
 
 def test_unpacking_takes_only_plain_wanted_files(tmp_path):

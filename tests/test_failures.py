@@ -1,5 +1,6 @@
 """What a full disk, a lack of memory or a kill leaves, and what the user is told."""
 
+import ctypes
 import errno
 import os
 import shutil
@@ -8,10 +9,11 @@ import sys
 import tempfile
 
 import pytest
-from helpers import KB
+from helpers import FORMAT1, KB, write
 
 from kbrisk import api
 from kbrisk.cli import main
+from kbrisk.datasets.formats import read_documents
 from kbrisk.errors import InputError
 from kbrisk.io.output import writing
 from kbrisk.io.sql import database
@@ -58,6 +60,19 @@ def test_a_lack_of_memory_is_said_in_words(monkeypatch, capsys, error):
     monkeypatch.setattr(api, "kb", fail)
     assert main(["kb", "c.csv", "--out", "kb"]) == 1
     assert capsys.readouterr().err.startswith("kbrisk: out of memory.")
+
+
+def test_without_openmp_an_audit_runs_and_a_fit_says_what_to_install(monkeypatch, capsys, tmp_path):
+    def load(path):
+        raise OSError("libgomp.so.1: cannot open shared object file: No such file or directory")
+
+    for module in [name for name in sys.modules if name.startswith("lightgbm")]:
+        monkeypatch.delitem(sys.modules, module)
+    monkeypatch.setattr(ctypes.cdll, "LoadLibrary", load)
+    labelled = str(write(read_documents(FORMAT1 / "linked.jsonl.gz")[:90], tmp_path / "a.jsonl"))
+    assert main(["audit", labelled, "--out", str(tmp_path / "ranked.csv")]) == 0
+    assert main(["fit", labelled, "--out", str(tmp_path / "model")]) == 1
+    assert "OpenMP. Install it with `apt install libgomp1`" in capsys.readouterr().err
 
 
 def test_a_fault_of_the_program_keeps_its_traceback(monkeypatch):

@@ -61,6 +61,12 @@ def test_other_ids_with_such_marks_are_whole(id):
     assert links(ROW | {"entity": id, "gold": id}) == [("Oslo", id, id)]
 
 
+@pytest.mark.parametrize("stray", ["0", "_"])  # HIPE writes the second
+def test_a_placeholder_among_codes_is_an_abstention(stray):
+    ids = [f"Q{n}" for n in "12345"]
+    assert [entity for _, entity, _ in links(rows([stray, *ids]))] == [None, *ids]
+
+
 def test_what_may_be_an_id_stays_one_with_a_warning():
     for ids, stray in ((list("12345"), "0"), ([f"Q{n}" for n in "12345"], "timeout")):
         read = read_input(rows([stray, stray, *ids]))
