@@ -94,9 +94,9 @@ def test_a_title_that_looks_like_an_abstention_is_one_for_its_own_word(title):
 
 
 def test_gold_that_names_no_entity():
-    golds = ["NA", "n.a.", "", "nil", "--NME--"]
+    golds = ["NA", "n.a.", "", "nil", "--NME--", "NIL.", "ＮＩＬ"]
     read = links([ROW | {"gold": gold} for gold in golds])
-    assert [gold for *_, gold in read] == [None, None, None, NIL, NIL]
+    assert [gold for *_, gold in read] == [None, None, None, NIL, NIL, NIL, NIL]
     unclear = read_input(ROW | {"gold": "None"})
     assert unclear.documents[0].mentions[0].gold is None
     assert "record 1: the gold 'None' could mean" in unclear.warnings[0]

@@ -10,6 +10,7 @@ from itertools import islice, starmap
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from unicodedata import normalize
 
 from kbrisk.datasets import records, spans
 from kbrisk.datasets.abstentions import (
@@ -244,6 +245,8 @@ class Reading:
         id = "" if written is None else str(written).strip()
         if seen := self.seen_ids.get(id):
             return seen
+        if normalize("NFKC", id).rstrip(".") == NIL:  # as people type it
+            return NIL
         if id in DOUBTFUL and self._is_placeholder(id, string):
             if id in EITHER_WORDS:
                 self._unclear_golds.add(f"{place}: the gold {id!r}")
