@@ -4,13 +4,16 @@ Their output splits by feature group into Saabas's contributions: along a row's 
 tree, each change in the node's value goes to the group of the feature that was split on.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any, Self
 
 import numpy as np
 
 from kbrisk.compiled import compiled
+from kbrisk.errors import InputError
 from kbrisk.features.table import Column
 from kbrisk.io.store import Record, stored
 
@@ -23,6 +26,20 @@ _SETTINGS = {
     "num_threads": 1,
     "verbosity": -1,
 }
+
+
+def import_lightgbm() -> ModuleType:
+    """LightGBM, which only fitting needs. It is slow to import, and needs the system's OpenMP."""
+    try:
+        import lightgbm
+    except OSError as error:
+        if not re.search(r"libgomp\S* cannot open|not loaded: \S*libomp", str(error)):
+            raise
+        raise InputError(
+            "Learning from labels uses LightGBM, which needs the system's OpenMP. Install it with "
+            "`apt install libgomp1`, `dnf install libgomp` or `brew install libomp`."
+        ) from error
+    return lightgbm
 
 
 @compiled(nogil=True)
@@ -83,8 +100,7 @@ class Trees(Record, kind="Trees"):
         **settings: Any,
     ) -> Self:
         """Learn the labels, on top of any `offset`. The settings are LightGBM's."""
-        import lightgbm  # slow to import, and applying trees needs none
-
+        lightgbm = import_lightgbm()
         directions = [column.direction for column in columns]
         monotone = {"monotone_constraints": directions} if any(directions) else {}
         data = lightgbm.Dataset(x, labels, init_score=offset)
