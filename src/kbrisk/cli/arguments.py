@@ -41,6 +41,12 @@ def _add_scores(command: ArgumentParser) -> None:
     )
 
 
+def _add_reading_links(command: ArgumentParser) -> None:
+    _add_reading(command)
+    _add_columns(command)
+    _add_scores(command)
+
+
 def _add_against(command: ArgumentParser) -> None:
     command.add_argument(
         "--against",
@@ -68,9 +74,7 @@ def _add_review(command: ArgumentParser, *, needs_verdicts: bool) -> None:
     _add_against(command)
     command.add_argument("--model", help="a model from kbrisk fit; by default, the built-in one")
     command.add_argument("--kb", metavar="DIR", help="a knowledge base, for names and evidence")
-    _add_reading(command)
-    _add_columns(command)
-    _add_scores(command)
+    _add_reading_links(command)
 
 
 def _add_audit(commands: Commands) -> None:
@@ -170,9 +174,7 @@ def _add_compare(commands: Commands) -> None:
     compare.add_argument("--seed", type=int, default=0, help="of the draw")
     _add_verdicts(compare, required=False)
     compare.add_argument("--kb", metavar="DIR", help="a knowledge base, for names and other ids")
-    _add_reading(compare)
-    _add_columns(compare)
-    _add_scores(compare)
+    _add_reading_links(compare)
 
 
 def _add_serve(commands: Commands) -> None:
@@ -196,9 +198,7 @@ def _add_fit(commands: Commands) -> None:
     fit.add_argument("--out", required=True, metavar="MODEL", help="the model folder to write")
     fit.add_argument("--seed", type=int, default=0, help="of the folds and the trees")
     _add_against(fit)
-    _add_reading(fit)
-    _add_columns(fit)
-    _add_scores(fit)
+    _add_reading_links(fit)
 
 
 def _add_kb(commands: Commands) -> None:

@@ -30,7 +30,7 @@ from kbrisk.risk.audit.fitted import OTHER_RISKS, OTHER_SCALE
 from kbrisk.risk.audit.learning import LogOdds
 from kbrisk.risk.scorers.audit import AuditScorer
 from kbrisk.risk.scorers.plus import KBRiskPlus
-from kbrisk.risk.trees import Trees
+from kbrisk.risk.trees import Trees, import_lightgbm
 
 log = logging.getLogger(__name__)
 
@@ -40,8 +40,7 @@ _ENOUGH_TO_COMPARE = 30  # links
 
 def load_plus(path: Path) -> KBRiskPlus:
     """A kbrisk_plus of format 1 or 2, whose trees were stored as LightGBM's text."""
-    import lightgbm
-
+    lightgbm = import_lightgbm()
     old = load_state(path, "risk scorer")
     scorer = KBRiskPlus(**old["settings"])
     scorer.temperature_, scorer.names_ = old["temperature_"], list(map(current_name, old["names_"]))

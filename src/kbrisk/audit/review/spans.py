@@ -7,8 +7,9 @@ from typing import Any
 from kbrisk.audit.review.state import Review
 from kbrisk.datasets.patching import Correction
 from kbrisk.datasets.placing import Placement
+from kbrisk.io.messages import warn_of
 from kbrisk.links.outcomes import Outcome
-from kbrisk.links.unlinked import Unlinked, warn_of
+from kbrisk.links.unlinked import Unlinked
 
 log = logging.getLogger(__name__)
 
