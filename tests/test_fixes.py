@@ -121,6 +121,10 @@ def test_rules_apply_to_a_later_file_in_its_own_format(fixes, tmp_path, caplog):
     later.write_text("mention,entity,week\napoE,11816,2\nApoe,11816,2\n")
     api.apply(later, fixes=fixes, out=out)
     assert [(row["entity"], row["week"]) for row in table(out)] == [("348", "2"), ("11816", "2")]
+    next_week = [document("d", ("apoE", "11816"))]
+    assert entities(api.apply(next_week, verdicts(a0="348"), fixes=fixes)) == ["348"]
+    with pytest.raises(api.InputError):
+        api.apply(next_week, verdicts(a0="348"))
     api.apply([{"mention": "Apoe", "entity": "11816"}], fixes=fixes)
     assert "'apoE' does not match 'Apoe'" in caplog.text
 

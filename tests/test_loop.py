@@ -93,9 +93,11 @@ def test_verdicts_leave_the_queue_calibrate_and_accept(sample, caplog):
     accept = np.array([link.accept for link in judged])
     assert np.array_equal(accept[1200:], ~wrong[1200:])
     assert accept[:1200].sum() > 700 and wrong[:1200][accept[:1200]].mean() <= 0.05
-    expected = sum(link.error_probability for link in judged[:1200])
-    # The sample is aimed at the safe links, so it has few of the risky ones.
-    assert expected == pytest.approx(wrong[:1200].sum(), rel=0.4)
+    # The sample has few of the risky links, so it must be weighted to speak for the others.
+    expected = sum(link.error_probability for link in judged[:1200]) + wrong[1200:].sum()
+    found = api.estimate(LINKS, checked(sample))
+    assert expected / 1500 == pytest.approx(found.error_rate, rel=0.1)
+    assert wrong[1200:].mean() < found.low < expected / 1500 < found.high
     assert f"Accepted {accept[:1200].sum():,} of the 1,200 unchecked" in caplog.text
 
 
@@ -161,7 +163,9 @@ def test_auto_takes_a_good_linkers_alternatives_and_not_a_bad_ones(caplog):
         mention["entity"] += " 2"
     corrected = mentions(api.apply(LINKS, verdicts, against=poor, auto=True))
     assert all(mention.get("corrected_by") != "auto" for _, mention in corrected)
-    assert "--auto changes nothing" in caplog.text
+    assert "--auto changes nothing" in caplog.text and "given with --against" not in caplog.text
+    api.apply(LINKS, verdicts, auto=True)
+    assert "given with --against" in caplog.text
 
 
 def test_a_model_that_was_fitted_on_the_sample_is_not_judged_by_it(sample, caplog):

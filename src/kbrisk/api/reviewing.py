@@ -12,7 +12,6 @@ from kbrisk.api.arguments import (
     require_rate,
 )
 from kbrisk.api.options import ReviewOptions, Source, StrPath, with_options
-from kbrisk.api.outputs import require_free
 from kbrisk.audit.review.corrections import automatic_corrections, reviewers_corrections
 from kbrisk.audit.review.estimating import Estimate, in_words
 from kbrisk.audit.review.fix_files import read_fixes
@@ -148,10 +147,12 @@ def apply(
         raise InputError("There is nothing to apply. Give --verdicts, --fixes or both.")
     if fixes and auto:
         raise InputError("The gain that --auto promises does not hold beside --fixes. Give one.")
-    if out and not Path(out).is_dir():
-        require_free([fixes], out)
     rules = read_fixes(Path(fixes)) if fixes else []
-    read, review = open_review(predictions, [out], verdicts=verdicts, keep_records=True, **options)
+    read, review = open_review(
+        predictions, [out], verdicts=verdicts, fixes=fixes, keep_records=True, **options
+    )
+    if not fixes:  # beside rules, last week's verdicts need not match any link
+        review.verdicts.require_any(review.links)
     corrections = reviewers_corrections(review) if review.has_verdicts else []
     if fixes:
         corrections += rules_corrections(review, rules)

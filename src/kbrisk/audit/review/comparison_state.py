@@ -19,7 +19,7 @@ from kbrisk.audit.review.comparison import (
 )
 from kbrisk.audit.review.plan import Plan, fingerprint
 from kbrisk.audit.review.sample_files import plans_in, sampled_mention, whole_plan
-from kbrisk.audit.review.sheets import Checked, is_sheet, page_beside, write_sheet
+from kbrisk.audit.review.sheets import LinksWithVerdicts, is_sheet, page_beside, write_sheet
 from kbrisk.datasets import jsonl
 from kbrisk.datasets.formats import Input
 from kbrisk.datasets.verdict_words import RIGHT, WRONG
@@ -179,7 +179,7 @@ class ComparisonReview:
         records = [jsonl.as_record(document) for document in documents]
         judged = {row for row in shown if self.verdicts.outcome[row] != Outcome.UNCHECKED}
         entries = [entry for entry in self.verdicts.entries if entry.row in judged]
-        checked = Checked(self.differences.links, replace(self.verdicts, entries=entries))
+        checked = LinksWithVerdicts(self.differences.links, replace(self.verdicts, entries=entries))
         with page_beside(page, checked, documents, rows, title, sample=True):
             if out and as_sheet:
                 write_sheet(rows, documents, out, _RIVAL)

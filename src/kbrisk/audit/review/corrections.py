@@ -27,7 +27,6 @@ def reviewers_corrections(review: Review) -> list[Correction]:
     A link whose span alone is wrong keeps its entity, and is only marked.
     """
     verdicts, mentions = review.verdicts, review.links.mentions
-    verdicts.require_any(review.links)
     wrong = np.flatnonzero(is_wrong(verdicts.outcome)).tolist()
     rows = [row for row in wrong if row not in verdicts.conflicts]
     keys = review.links.linked_keys
@@ -66,8 +65,8 @@ def automatic_corrections(review: Review) -> list[Correction]:
     switch = best_switch(sample, outcome, found.alternative_score, is_right)
     if switch is None:
         log.warning(
-            "--auto changes nothing: the sampled links do not show that the alternatives gain. "
-            "Other linkers, given with --against, offer better ones."
+            "--auto changes nothing: the sampled links do not show that the alternatives gain."
+            + " Other linkers, given with --against, offer better ones." * (not links.opinions)
         )
         return []
     log.info(

@@ -220,13 +220,14 @@ def _stored_bands(plan: Plan, files: list[Input], order: np.ndarray) -> np.ndarr
 
 
 def find_sample(
-    files: list[Input], verdicts: Verdicts, links: Links, risks: Iterable[np.ndarray]
+    files: list[Input], verdicts: Verdicts, links: Links, file: str, risks: Iterable[np.ndarray]
 ) -> Sample | None:
     """The sample that the verdicts are from, if any, with its order if that can be had.
 
-    A sheet does not hold the order. It is then found again among the orders of `risks`.
+    `file` is the links' fingerprint. A sheet does not hold the order, which is then found again
+    among the orders of `risks`.
     """
-    sampled = plans_in(verdicts, links, file_fingerprint(links)) if files else []
+    sampled = plans_in(verdicts, links, file)
     if not sampled:
         return None
     (plan, tries), order = whole_plan(sampled, verdicts), by_place(links)

@@ -27,7 +27,7 @@ from kbrisk.links.verdicts import Verdicts
 _COLUMNS = ("doc", "start", "end", "left", "mention", "right", "entity", "name")
 
 
-class Checked(NamedTuple):
+class LinksWithVerdicts(NamedTuple):
     """Links with their verdicts, where no model judges them."""
 
     links: Links
@@ -60,7 +60,7 @@ def write_sheet(
 @contextmanager
 def page_beside(
     page: Path | None,
-    review: Review | Checked,
+    review: Review | LinksWithVerdicts,
     documents: Sequence[Document],
     rows: list[dict[str, Any]],
     title: str,

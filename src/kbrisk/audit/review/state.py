@@ -62,7 +62,13 @@ class Review:
         self.model, self.links, self.has_verdicts = model, links, bool(files)
         of_links, self.unlinked = split_unlinked(files, links)
         self.verdicts = read_verdicts(links, of_links)
-        self.sample = find_sample(files, self.verdicts, links, orders())
+        self.sample = (
+            find_sample(files, self.verdicts, links, self._file, orders()) if files else None
+        )
+
+    @cached_property
+    def _file(self) -> str:
+        return file_fingerprint(self.links)
 
     @cached_property
     def pairs(self) -> Pairs:
@@ -89,11 +95,10 @@ class Review:
     def _own_orders(self) -> Iterator[np.ndarray]:
         """The risks by which this model drew a sample: without verdicts, or with earlier ones."""
         yield self.before.risk
-        file = file_fingerprint(self.links)
         earlier = [
             placed
             for placed in self.verdicts.files
-            if not any(is_drawn_from(label, file) for _, label in placed.labels)
+            if not any(is_drawn_from(label, self._file) for _, label in placed.labels)
         ]
         if earlier:
             unsampled = np.full(len(self.links), np.nan)
@@ -131,7 +136,7 @@ class Review:
 
     def draw(self, size: int, seed: int, max_error: float | None) -> OrderedSample:
         """A first sample or, if the verdicts are from one, that with another round."""
-        links, earlier, file = self.links, self.sample, file_fingerprint(self.links)
+        links, earlier, file = self.links, self.sample, self._file
         # A version that was corrected where a sample found errors must not be sampled there again.
         seed = unrelated_seed(seed, file)
         left = len(links) - (int(earlier.plan.totals.sum()) if earlier else 0)
