@@ -1,12 +1,13 @@
 """The review loop's draws, intervals and promise, against scipy and brute force."""
 
+from dataclasses import astuple
 from itertools import combinations, product
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import special, stats
+from scipy import optimize, special, stats
 
 from kbrisk.audit.review import acceptance, intervals
 from kbrisk.audit.review.alternatives import best_switch
@@ -14,6 +15,7 @@ from kbrisk.audit.review.estimating import compare, estimate_errors
 from kbrisk.audit.review.plan import Plan, allocate, parse_record
 from kbrisk.audit.review.sampling import first_round, next_round
 from kbrisk.links.outcomes import Outcome
+from kbrisk.risk.audit.calibration import Calibration
 from kbrisk.study.audits.review_loop import KnownLinks, simple_random_width, simulate
 
 NONE = np.zeros(1)
@@ -46,6 +48,32 @@ def test_the_exact_coverage_in_two_strata(errors):
         _, low, high = intervals.share(sizes, sampled, np.array(hits), np.zeros(2))
         covered += chances[0][hits[0]] * chances[1][hits[1]] * (low <= sum(errors) / 360 <= high)
     assert 0.95 < covered < 0.999
+
+
+def test_the_many_strata_of_a_sample_for_acceptance_give_a_weighted_estimate():
+    links = known(np.linspace(0, 0.9, 4070) ** 3)
+    samples = [links.draw(400, seed, 0.05) for seed in range(60)]
+    found = np.array([links.estimate(sample) for sample in samples])
+    weighted = [np.average(links.wrong[s.sampled], weights=s.weights[s.sampled]) for s in samples]
+    assert samples[0].plan.strata == 50 and found[:, 0] == pytest.approx(weighted)
+    assert np.mean(found[:, 2] - found[:, 1]) == pytest.approx(
+        2 * 1.96 * np.std(weighted), rel=0.25
+    )
+    assert np.mean([links.covers(sample) for sample in samples]) >= 0.93
+
+
+@pytest.mark.parametrize(("slope", "spread"), [(0.6, 2), (3, 15), (-1, 2)])
+def test_the_calibration_is_the_likeliest_line_that_rises(slope, spread):
+    random = np.random.default_rng(0)
+    log_odds, weight = random.normal(0, spread, 300), random.uniform(1, 5, 300)
+    wrong = random.random(300) < special.expit(slope * log_odds - 2)
+
+    def loss(line):
+        log_chance = special.log_expit((2 * wrong - 1) * (line[0] * log_odds + line[1]))
+        return 2 * (line[0] - 1) ** 2 + line[1] ** 2 / 2 - weight @ log_chance / weight.mean()
+
+    best = optimize.minimize(loss, [1, 0], bounds=[(0.05, None), (None, None)], tol=1e-12).x
+    assert astuple(Calibration.fit(log_odds, wrong, weight)) == pytest.approx(best, abs=1e-4)
 
 
 def test_unsettled_links_are_right_for_low_and_wrong_for_high():
@@ -148,13 +176,14 @@ def test_each_link_is_drawn_as_often_as_the_plan_says():
 
 
 @given(st.integers(1, 300), st.floats(0, 1), st.floats(0, 0.9))
-def test_a_bet_is_no_better_than_fair(links, rate, stake):
+def test_a_bet_is_convex_and_no_better_than_fair(links, rate, stake):
     sampled, errors = round(rate * links), np.arange(links + 1)
     found = np.arange(sampled + 1)[:, None]
     ways = special.comb(errors, found) * special.comb(links - errors, sampled - found)
     kept = (ways * (1 - stake) ** found).sum(axis=0) / special.comb(links, sampled)
     payout = acceptance.log_payout(errors, links, sampled, stake)
     assert (payout <= -np.log(kept) + 1e-8).all() and (payout >= -0.8 * np.log(kept) - 1e-8).all()
+    assert (np.diff(payout, 2) >= -1e-8).all()
 
 
 @pytest.mark.parametrize("seed", [0, 1, 4])
@@ -175,6 +204,24 @@ def test_the_promise_holds_whatever_is_withheld_after_the_verdicts(seed):
     for level in (0.04, 0.1, 0.3, 0.6):
         assert chances[least <= level].sum() <= level
     assert chances[least <= 0.6].sum() > 0.1
+
+
+def test_a_p_value_is_that_of_the_worst_place_for_the_missed_errors_or_slightly_more():
+    sizes, sampled, wrong = np.full(5, 12), np.array([6, 6, 5, 7, 2]), np.array([0, 1, 0, 1, 0])
+    plan, stake = (
+        Plan("", "", 60, 5).with_round(0, sampled),
+        acceptance._stakes(sampled, sizes, 0.2),
+    )
+    findings = acceptance.Findings(plan, wrong[None], np.zeros((1, 5), int), sizes - sampled)
+    # By stratum and number of missed errors: a bet's winnings over what it wins on average.
+    found, errors = np.arange(8)[:, None, None], wrong + np.arange(8)[:, None]
+    mean = (stats.hypergeom.pmf(found, 12, errors, sampled) * (1 - stake) ** found).sum(axis=0)
+    won = ((1 - stake) ** wrong / mean).T
+    for last, p in enumerate(acceptance.p_values(findings, 0.2)[0]):
+        too_many = int(0.2 * (sizes - sampled)[: last + 1].sum()) + 1
+        places = product(*(range(min(too_many, 12 - n) + 1) for n in sampled[: last + 1]))
+        least = min(won[range(last + 1), own].prod() for own in places if sum(own) == too_many)
+        assert min(1 / least, 1) <= p <= 1.5 / least
 
 
 def test_looks_after_each_of_three_rounds_keep_the_level():
@@ -200,8 +247,8 @@ def test_a_first_round_spreads_as_far_as_the_risks_give_hope():
     def sampled(risk):
         return first_round("file", np.full(4000, risk), np.arange(4000), 400, 0, 0.05).plan.totals
 
-    assert set(sampled(0.01)) == {20}
-    assert sampled(0.3)[:16].min() >= 23 and sampled(0.3)[16:].min() >= 2
+    assert set(sampled(0.01)) == {8}
+    assert sampled(0.3)[:40].min() >= 9 and sampled(0.3)[40:].min() >= 2
 
 
 @pytest.mark.parametrize(

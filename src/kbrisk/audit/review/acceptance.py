@@ -7,11 +7,12 @@ Each round bets, stratum by stratum, on finding few errors. By Ville's inequalit
 errors that it missed in all prefixes at once. So the longest prefix that passes is accepted,
 whatever the shorter ones do, and the verdicts may decide which links to withhold. Rounds are
 combined by the product of their p-values, as Bauer & Köhne do, so a later round may be sized and
-aimed by the earlier ones. docs/review-loop.md has the proof.
+aimed by the earlier ones. docs/audit-method.md has the proof.
 """
 
 import math
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -19,7 +20,8 @@ from kbrisk.audit.review.plan import NOT_SAMPLED, Plan, allocate
 from kbrisk.links.outcomes import Outcome, is_wrong
 
 CONFIDENCE = 0.95
-_FIRST_ROUND = 0.8  # of the level. Each later round takes this share of what is left
+# Of the level. Most samples have one round. Each later one takes its share of what is left.
+_FIRST_ROUND, _LATER_ROUND = 0.95, 0.8
 # Bets are best against a shortfall of so many standard deviations. More favours short prefixes.
 _SHORTFALL, _MOST_AT_STAKE = 3.0, 0.9
 # A first round aims at no less than this share of the order, since risks may well be too high.
@@ -28,7 +30,8 @@ _LEAST_AIM, _BEYOND_AIM = 0.8, 0.2
 _ERRORS_TO_AIM = 10
 # The standard deviations of bad luck that an advised round must bear. With fewer, it often fails,
 # because the prefix that looks best has been lucky.
-_CAUTION = 1.3
+_CAUTION = 1.5
+_Size = int | np.ndarray  # of a round, or a column of such sizes
 
 
 @dataclass
@@ -45,7 +48,10 @@ class Findings:
         cls, plan: Plan, band: np.ndarray, sampled_in: np.ndarray, outcome: np.ndarray
     ) -> "Findings":
         """From arrays of shape (links,)."""
-        stratum, unsampled = plan.stratum(band), sampled_in == NOT_SAMPLED
+        rows = np.flatnonzero((sampled_in != NOT_SAMPLED) | (outcome != Outcome.UNCHECKED))
+        stratum, sampled_in, outcome = plan.stratum(band[rows]), sampled_in[rows], outcome[rows]
+        unsampled = sampled_in == NOT_SAMPLED
+        not_right, wrong = outcome != Outcome.RIGHT, is_wrong(outcome)
 
         def tally(mask: np.ndarray) -> np.ndarray:
             return np.bincount(stratum[mask], minlength=plan.strata)
@@ -53,9 +59,9 @@ class Findings:
         numbers = range(len(plan.rounds))
         return cls(
             plan,
-            np.array([tally((sampled_in == n) & (outcome != Outcome.RIGHT)) for n in numbers]),
-            np.array([tally((unsampled | (sampled_in > n)) & is_wrong(outcome)) for n in numbers]),
-            tally(unsampled & (outcome == Outcome.UNCHECKED)),
+            np.array([tally((sampled_in == n) & not_right) for n in numbers]),
+            np.array([tally((unsampled | (sampled_in > n)) & wrong) for n in numbers]),
+            plan.sizes - np.bincount(stratum, minlength=plan.strata),
         )
 
 
@@ -95,15 +101,18 @@ def _round_p_values(
     sampled: np.ndarray, left: np.ndarray, wrong: np.ndarray, too_many: np.ndarray, max_error: float
 ) -> np.ndarray:
     """(prefixes,) one over the least that a round's bets won, if it missed `too_many` errors."""
-    stake, undrawn = _stakes(sampled, left, max_error), left - sampled
-    won = (log_payout(wrong, left, sampled, stake) + wrong * np.log1p(-stake)).cumsum()
-    # What each further error would add. The missed ones may lie where they add least.
-    steps = np.empty(0)
-    for one, count in enumerate(too_many):
-        errors = wrong[one] + np.arange(undrawn[one] + 1)
-        payouts = log_payout(errors, left[one], sampled[one], stake[one])
-        steps = np.append(steps, np.diff(payouts))
-        won[one] += np.partition(steps, count - 1)[:count].sum() if count <= len(steps) else np.inf
+    stake = _stakes(sampled, left, max_error)
+    # The log payout is convex in the errors, so the line through two neighbouring counts lies
+    # below it at every count. The line is drawn at the promised rate, where it matters most.
+    errors = np.floor(max_error * left)
+    payout, next_payout = log_payout(np.array([errors, errors + 1]), left, sampled, stake)
+    slope = next_payout - payout
+    won = (payout + slope * (wrong - errors) + wrong * np.log1p(-stake)).cumsum()
+    # The missed errors may lie where they add least, so they fill the strata in order of slope.
+    order = slope.argsort()
+    room = (order <= np.arange(len(left))[:, None]) * (left - sampled)[order]  # (prefixes, strata)
+    missed = (too_many[:, None] - (room.cumsum(axis=1) - room)).clip(0, room)
+    won += np.where(too_many <= (left - sampled).cumsum(), missed @ slope[order], np.inf)
     return np.exp(-np.maximum(won, 0))
 
 
@@ -127,8 +136,9 @@ def limits(rounds: int) -> np.ndarray:
     found, level, volume = np.empty(rounds), 1 - CONFIDENCE, 1.0
     for number in range(rounds):
         # The chance that independent p-values first cross here is at most `limit * volume`.
-        found[number] = _FIRST_ROUND * level / volume
-        level *= 1 - _FIRST_ROUND
+        share = _LATER_ROUND if number else _FIRST_ROUND
+        found[number] = share * level / volume
+        level *= 1 - share
         volume *= -math.log(found[number])
     return found
 
@@ -176,13 +186,14 @@ class _Outlook:
         self.checked = links**2 / (plan.sizes * weights).cumsum()
         self.errors = (findings.wrong.sum(axis=0) * weights).cumsum() * self.checked / links
 
-    def gain(self, size: int) -> np.ndarray:
+    def gain(self, size: _Size) -> np.ndarray:
         """How many more links are accepted if a round of this size passes."""
         return self.unchecked * np.maximum(1 - size / np.maximum(self.room, 1), 0) - self.accepted
 
-    def product(self, size: int, caution: float) -> np.ndarray:
+    def product(self, size: _Size, caution: float) -> np.ndarray:
         """The p-values' product, if the round finds `caution` standard deviations more errors."""
-        drawn = np.minimum(size, self.room)
+        # A round shows nothing of a prefix unless it draws from each of its strata.
+        drawn = np.minimum(size, self.room) * (np.arange(len(self.room)) < size)
         # The root of a count varies by one half, both in the rounds so far and in the next.
         ratio = drawn / self.checked
         found = (np.sqrt(ratio * (self.errors + 0.5)) + caution * np.sqrt(1 + ratio) / 2) ** 2
@@ -191,7 +202,7 @@ class _Outlook:
         won = log_payout(errors, self.room, drawn, stake) + found * np.log1p(-stake)
         return self.p_so_far * np.exp(-np.maximum(won, 0))
 
-    def worthwhile(self, size: int, caution: float) -> np.ndarray:
+    def worthwhile(self, size: _Size, caution: float) -> np.ndarray:
         """A mask of the aims at which a round would spare more checks than it takes."""
         return (self.product(size, caution) <= self.limit) & (self.gain(size) > size)
 
@@ -211,10 +222,9 @@ def allocate_next_round(findings: Findings, size: int, max_error: float) -> np.n
 
 def checks_needed(findings: Findings, max_error: float) -> int | None:
     """How many more checks are likely to spare more than that many; None if no number is."""
-    outlook, size = _Outlook(findings, max_error), 25.0
-    while size < findings.unchecked.sum() / 2:
-        rounded = int(round(size, 1 - int(math.log10(size))))
-        if outlook.worthwhile(rounded, _CAUTION).any():
-            return rounded
+    size, sizes, most = 25.0, [], findings.unchecked.sum() / 2
+    while size < most:
+        sizes.append(int(round(size, 1 - int(math.log10(size)))))
         size *= 1.3
-    return None
+    enough = _Outlook(findings, max_error).worthwhile(np.array(sizes, int)[:, None], _CAUTION)
+    return next(compress(sizes, enough.any(axis=1)), None)

@@ -7,9 +7,11 @@ import numpy as np
 
 from kbrisk.audit.review import intervals
 from kbrisk.audit.review.intervals import Interval
+from kbrisk.audit.review.plan import STRATA_TO_ESTIMATE
 from kbrisk.audit.review.sampling import Sample
 from kbrisk.links.outcomes import Outcome, is_settled, is_wrong
 
+_JOINED = 5  # neighbours, where a sample has more strata than an estimate can use
 _KINDS = {
     Outcome.WRONG_ENTITY: "another entity is right",
     Outcome.NO_ENTITY: "no entity is right",
@@ -42,8 +44,14 @@ class Estimate:
 def share_of(sample: Sample, hits: np.ndarray, settled: np.ndarray) -> Interval:
     """The share of all links that are `hits`. Both masks need only hold for the sampled links."""
     plan = sample.plan
-    unsettled = plan.totals - sample.count(settled)
-    return intervals.share(plan.sizes, plan.totals, sample.count(hits & settled), unsettled)
+    counts = sample.count(hits & settled), plan.totals - sample.count(settled)
+    if plan.strata <= STRATA_TO_ESTIMATE:
+        return intervals.share(plan.sizes, plan.totals, *counts)
+    # Joined strata count as a simple sample of Kish's effective size.
+    weighted = plan.sizes / plan.totals * np.array([plan.totals, plan.sizes, *counts])
+    sizes, squares, found, unsettled = weighted.reshape(4, -1, _JOINED).sum(axis=2)
+    share = sizes / squares  # of the links, that such a sample draws
+    return intervals.share(sizes, share * sizes, share * found, share * unsettled)
 
 
 def estimate_errors(sample: Sample, outcome: np.ndarray) -> Estimate:

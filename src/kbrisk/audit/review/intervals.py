@@ -54,21 +54,24 @@ def _lower_limit(sizes: np.ndarray, sampled: np.ndarray, hits: np.ndarray) -> fl
     if not (seen * factors).any():
         return certain
 
+    estimate, correction = float(weights @ seen), 0.5 / float(sampled.sum())
+    pulls, misses, parts = weights * factors, 4 * (1 - seen), 2 * weights * seen
+
     def shortfall(multiplier: float) -> float:
         """How far below the estimate the likeliest shares lie, at a Lagrange multiplier."""
-        pull = multiplier * weights * factors
-        root = np.sqrt((1 - pull) ** 2 + 4 * pull * (1 - seen))
-        return weights @ (seen - 2 * seen / (1 + pull + root))
+        pull = multiplier * pulls
+        root = np.sqrt((1 - pull) ** 2 + pull * misses)
+        return estimate - float(parts.dot(1 / (1 + pull + root)))
 
     def excess(logarithm: float) -> float:
-        """The squared statistic less its limit. Its variance is shortfall / multiplier."""
-        below = shortfall(math.exp(logarithm))
-        corrected = max(below - 0.5 / sampled.sum(), 0)
-        return (corrected and math.exp(logarithm) * corrected**2 / below) - _Z**2
+        """The log of the shortfall over the most that the test allows. It is nearly a line."""
+        below = max(shortfall(math.exp(logarithm)), 1e-15)
+        variance = below / math.exp(logarithm)
+        return math.log(below / (correction + _Z * math.sqrt(variance)))
 
     if excess(50) < 0:
         return certain
-    return max(certain, float(weights @ seen - shortfall(math.exp(brentq(excess, -10, 50)))))
+    return max(certain, estimate - shortfall(math.exp(brentq(excess, -10, 50, xtol=1e-7))))
 
 
 def share(

@@ -10,7 +10,7 @@ import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import count
 from typing import NamedTuple
 
@@ -23,7 +23,8 @@ NOT_SAMPLED = -1
 MAX_SEED = 2**32 - 1
 # The numbers of strata, each with the smallest first round that gets it. With fewer than five, a
 # later round cannot be aimed at the safe links.
-_STRATA = {20: 200, 10: 100, 5: 20, 1: 0}
+_STRATA = {50: 400, 20: 200, 10: 100, 5: 20, 1: 0}
+STRATA_TO_ESTIMATE = 20  # at most
 _ROUND = re.compile(r"; seed (\d{1,10}) drew((?: \d{1,9})+)")
 _RECORD = re.compile(
     r"(stratum \d{1,2}|link \w{12}) of (\d{1,7}) links, file (\w+), order (\w+)"
@@ -51,9 +52,25 @@ def bands_of(risk: np.ndarray) -> np.ndarray:
     return band
 
 
-def strata_for(size: int) -> int:
-    """How many strata a first round of this size has."""
-    return next(strata for strata, least in _STRATA.items() if size >= least)
+def strata_for(size: int, to_accept: bool) -> int:
+    """How many strata a first round of this size has.
+
+    Acceptance may end after any stratum, so more of them give it more chances. An estimate gains
+    nothing from that many, and pays for each one's unknown variance.
+    """
+    most = next(strata for strata, least in _STRATA.items() if size >= least)
+    return most if to_accept else min(most, STRATA_TO_ESTIMATE)
+
+
+@lru_cache(2)  # a further round draws the earlier ones again
+def _shuffled(links: int, seed: int, number: int) -> np.ndarray:
+    # NumPy keeps RandomState's numbers the same in all versions, so a draw can be repeated.
+    return np.random.RandomState([seed, number]).permutation(links)
+
+
+def _runs(firsts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Runs of consecutive numbers, one after another."""
+    return np.arange(lengths.sum()) + np.repeat(firsts - lengths.cumsum() + lengths, lengths)
 
 
 @dataclass(frozen=True)
@@ -68,7 +85,7 @@ class Plan:
 
     def stratum(self, band: np.ndarray) -> np.ndarray:
         """The stratum of each band."""
-        return band.astype(int) * self.strata // BANDS
+        return (np.arange(BANDS) * self.strata // BANDS).take(band)
 
     @cached_property
     def band_sizes(self) -> np.ndarray:
@@ -107,13 +124,11 @@ class Plan:
         """(links,) the round that draws each link, counted from 0, or NOT_SAMPLED."""
         stratum, sampled_in = self.stratum(band).astype(np.uint8), np.full(self.links, NOT_SAMPLED)
         for number, (seed, counts) in enumerate(self.rounds):
-            # NumPy keeps RandomState's numbers the same in all versions, so a draw can be repeated.
-            shuffled = np.random.RandomState([seed, number]).permutation(self.links)
+            shuffled = _shuffled(self.links, seed, number)
             left = shuffled[sampled_in[shuffled] == NOT_SAMPLED]
             left = left[np.argsort(stratum[left], kind="stable")]
             firsts = np.searchsorted(stratum[left], np.arange(self.strata))
-            for first, size in zip(firsts, counts, strict=True):
-                sampled_in[left[first : first + size]] = number
+            sampled_in[left[_runs(firsts, np.array(counts))]] = number
         return sampled_in
 
     def record(self, stratum: int) -> str:
@@ -193,8 +208,6 @@ def allocate(size: int, weights: np.ndarray, had: np.ndarray, room: np.ndarray) 
     """
     room = np.minimum(room, size)
     stratum = np.repeat(np.arange(len(room)), room)
-    before = np.concatenate(
-        [np.arange(first, first + n) for first, n in zip(had, room, strict=True)]
-    )
+    before = _runs(had, room)
     cost = np.sqrt(before * (before + 1.0)) / weights[stratum]
     return np.bincount(stratum[np.argsort(cost, kind="stable")[:size]], minlength=len(room))

@@ -111,7 +111,8 @@ def first_round(
 ) -> OrderedSample:
     """Fix the order by `risk` and draw: for an estimate or, with `max_error`, for acceptance."""
     band = bands_by_risk(risk, by_place)
-    plan = Plan(file, fingerprint(band[by_place].tobytes()), len(risk), strata_for(size))
+    strata = strata_for(size, to_accept=max_error is not None)
+    plan = Plan(file, fingerprint(band[by_place].tobytes()), len(risk), strata)
     if max_error is None:
         counts = allocate_for_estimate(plan, band, risk, size)
     else:

@@ -1,10 +1,12 @@
 """The review loop on sets whose gold is known, round after round, with the gold as reviewer."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from joblib import Parallel, delayed
 from scipy.special import logit
 from scipy.stats import hypergeom
 
@@ -68,10 +70,13 @@ class KnownLinks:
         plan = replace(design.plan, rounds=()).with_round(seed, design.plan.totals)
         return OrderedSample.of(plan, design.band, design.by_place)
 
+    @cached_property
+    def _truth(self) -> np.ndarray:
+        return np.where(self.wrong, Outcome.WRONG_ENTITY, Outcome.RIGHT)
+
     def check(self, sample: OrderedSample) -> np.ndarray:
         """Each link's outcome, once the sampled ones are checked."""
-        truth = np.where(self.wrong, Outcome.WRONG_ENTITY, Outcome.RIGHT)
-        return np.where(sample.sampled, truth, Outcome.UNCHECKED)
+        return np.where(sample.sampled, self._truth, Outcome.UNCHECKED)
 
     def estimate(self, sample: OrderedSample) -> intervals.Interval:
         """The error rate, by a sample."""
@@ -165,10 +170,9 @@ def _try_estimate(known: KnownLinks, sample: OrderedSample) -> dict[str, float]:
     }
 
 
-def _follow_advice(
-    known: KnownLinks, sample: OrderedSample, seed: int, max_error: float
-) -> dict[str, float]:
+def _follow_advice(known: KnownLinks, size: int, seed: int, max_error: float) -> dict[str, float]:
     """What a sample accepts and, if that is nothing, what the round that is advised adds."""
+    sample = known.draw(size, seed, max_error)
     outcome = known.review(sample, max_error)
     first = last = known.accept(sample, max_error, outcome)
     if checks := None if first[0] else checks_needed(sample.findings(outcome), max_error):
@@ -199,14 +203,15 @@ def _try_two_rounds(known: KnownLinks, size: int, seed: int, max_error: float) -
     }
 
 
-def _try_acceptance(
-    known: KnownLinks, few: KnownLinks, size: int, seed: int, max_error: float
-) -> dict[str, float]:
-    """What a sample that was drawn for acceptance gives."""
-    sample = known.draw(size, seed, max_error)
+def _try_variants(known: KnownLinks, size: int, seed: int, max_error: float) -> dict[str, float]:
+    """The same intervals and promises in harder cases.
+
+    Those are two rounds, a sample that was drawn for the other end, and few links in doubt.
+    """
+    sample, few = known.draw(size, seed, max_error), known.with_few_in_doubt(seed)
     return {
-        **_follow_advice(known, sample, seed, max_error),
         **_try_two_rounds(known, size, seed, max_error),
+        "promise_kept_for_estimate": known.accept(known.draw(size, seed), max_error)[1],
         "coverage_for_acceptance": known.covers(sample),
         "difference_coverage_for_acceptance": known.covers_difference(sample),
         "difference_coverage_few": few.covers_difference(sample),
@@ -224,16 +229,12 @@ def _means(results: list[dict[str, float]]) -> dict[str, float]:
 def simulate(
     known: KnownLinks, size: int, rounds: int, max_errors: list[float]
 ) -> list[dict[str, float]]:
-    """For each promised rate, the means over many samples of `size` verdicts."""
-    estimates = []
-    accepting: dict[float, list[dict[str, float]]] = {rate: [] for rate in max_errors}
-    for seed in range(rounds):
-        sample, few = known.draw(size, seed), known.with_few_in_doubt(seed)
-        estimates.append(_try_estimate(known, sample))
-        for rate, results in accepting.items():
-            other_end = {"promise_kept_for_estimate": known.accept(sample, rate)[1]}
-            results.append(_try_acceptance(known, few, size, seed, rate) | other_end)
-    links, errors, means = len(known.wrong), int(known.wrong.sum()), _means(estimates)
+    """For each promised rate, the means over many samples of `size` verdicts.
+
+    The variants take most of the time, so the rates share the `rounds` of those between them.
+    """
+    means = _means([_try_estimate(known, known.draw(size, seed)) for seed in range(rounds)])
+    links, errors = len(known.wrong), int(known.wrong.sum())
     shared = {
         "links": links,
         "error_rate": errors / links,
@@ -241,19 +242,31 @@ def simulate(
         "simple_width": simple_random_width(links, errors, size),
         "labels_saved": 1 - size / simple_random_size(links, errors, means["width"]),
     }
-    return [{"max_error": rate} | shared | _means(results) for rate, results in accepting.items()]
+    rows, each = [], math.ceil(rounds / len(max_errors))
+    for number, rate in enumerate(max_errors):
+        accepting = [_follow_advice(known, size, seed, rate) for seed in range(rounds)]
+        variants = [_try_variants(known, size, number * each + n, rate) for n in range(each)]
+        figures = _means(accepting) | {"variant_rounds": each} | _means(variants)
+        rows.append({"max_error": rate} | shared | figures)
+    return rows
 
 
 def try_review_loop(
-    known: Path, size: int, rounds: int, max_error: float | list[float], study: str, out: Path
+    known: Path,
+    size: int,
+    rounds: int,
+    max_error: float | list[float],
+    study: str,
+    out: Path,
+    cores: int = 1,
 ) -> None:
     """Write a row for each rate, and each stored set that has at least twice `size` links."""
     stored, rows = load_state(known, KNOWN_LINKS), []
     rates = max_error if isinstance(max_error, list) else [max_error]
-    for name in progress(stored["sets"], "sets"):
-        links = KnownLinks(**stored[name])
-        if len(links.wrong) >= 2 * size:
-            about = dict(zip(("family", "linker", "opinions"), name.split(), strict=True))
-            settings = {"verdicts": size, "rounds": rounds}
-            rows += [about | settings | row for row in simulate(links, size, rounds, rates)]
+    names = [name for name in stored["sets"] if len(stored[name]["wrong"]) >= 2 * size]
+    jobs = (delayed(simulate)(KnownLinks(**stored[name]), size, rounds, rates) for name in names)
+    results = Parallel(cores, return_as="generator")(jobs)
+    for name, own in zip(names, progress(results, "sets", len(names)), strict=True):
+        about = dict(zip(("family", "linker", "opinions"), name.split(), strict=True))
+        rows += [about | {"verdicts": size, "rounds": rounds} | row for row in own]
     write_table(rows, study, out, ["family", "linker", "opinions", "max_error"])
