@@ -40,7 +40,7 @@ rule repeats:
     resources:
         **needs(2000, 30),
     params:
-        **study.pick("repeats", "size", "draws"),
+        **study.pick("repeats", "size", "batches", "draws"),
         code=code("repeats"),
         sets=list(REPEATED.values()),
         study=study.name,

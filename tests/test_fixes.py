@@ -222,7 +222,8 @@ def test_a_ranking_of_distinct_links_counts_them_and_is_read_as_verdicts(tmp_pat
         (j.mention, j.entity) for j in every
     )
     sums = [
-        sum(j.risk for j in every if (j.mention, j.entity) == (d.mention, d.entity)) for d in ranked
+        sum(j.risk**2 for j in every if (j.mention, j.entity) == (d.mention, d.entity))
+        for d in ranked
     ]
     rows = table(out)
     assert sums == sorted(sums, reverse=True) and [int(r["links"]) for r in rows] == [
@@ -274,6 +275,13 @@ def test_the_trial_counts_what_rules_mend_and_break(tmp_path):
     fit_repeat_weights([path], 20, 2, weights)
     fitted = json.loads(weights.read_text())["weights"]
     assert fitted["wrong_in_document"] > 0 > fitted["right_in_document"]
-    try_repeats([path], weights, [{"linker": "ours"}], 20, 1, "test", out)
+    try_repeats([path], weights, [{"linker": "ours"}], 20, 2, 1, "test", out)
     (row,) = table(out)
-    assert [int(row[name]) for name in ("errors", "rules", "mended", "broken")] == [50, 10, 50, 10]
+    assert [int(row[name]) for name in ("errors", "mended_at_once", "broken_at_once")] == [
+        50,
+        50,
+        10,
+    ]
+    # The second batch checks rejected links again, where a second verdict tests their rule.
+    assert int(row["checks"]) == 20 and int(row["checked_wrong"]) > int(row["rules"]) > 0
+    assert (int(row["mended"]), int(row["broken"])) == (5 * int(row["rules"]), int(row["rules"]))

@@ -103,8 +103,8 @@ def _round_p_values(
     """(prefixes,) one over the least that a round's bets won, if it missed `too_many` errors."""
     stake = _stakes(sampled, left, max_error)
     # The log payout is convex in the errors, so the line through two neighbouring counts lies
-    # below it at every count. The line is drawn at the promised rate, where it matters most.
-    errors = np.floor(max_error * left)
+    # below it at every count. Any two will do, and those that just break the promise lose least.
+    errors = np.floor(left * min((wrong.sum() + too_many[-1]) / max(left.sum(), 1), max_error))
     payout, next_payout = log_payout(np.array([errors, errors + 1]), left, sampled, stake)
     slope = next_payout - payout
     won = (payout + slope * (wrong - errors) + wrong * np.log1p(-stake)).cumsum()

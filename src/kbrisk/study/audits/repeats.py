@@ -100,24 +100,39 @@ def fit_repeat_weights(outputs: list[Path], size: int, draws: int, out: Path) ->
     save_json(out, KIND, {"weights": dict(zip(SIGNALS, found.round(3).tolist(), strict=True))})
 
 
-def _one_pass(file: KnownFile, size: int) -> dict[str, int]:
-    """Check the top of a ranking once, and apply the fixes as they are proposed."""
-    judged = judge(file.links, file.review.pairs, file.review.before)
-    riskiest, distinct = (
-        [row for row in ranking_order(own) if file.known[row]][:size]
-        for own in (judged, with_counts(judged))
-    )
-    review = file.reviewed(distinct)
+def _mending(file: KnownFile, size: int, batches: int) -> dict[str, int]:
+    """Check the top of a ranking of distinct links, and apply the fixes as they are proposed.
+
+    After each batch the links are ranked again, with the verdicts so far.
+    """
+    review, rows = file.review, list[int]()
+    for batch in range(1, batches + 1):
+        checked = is_settled(review.verdicts.outcome)
+        judged = with_counts(judge(file.links, review.pairs, review.after, None, checked))
+        listed = [row for row in ranking_order(judged) if file.known[row] and not checked[row]]
+        rows += listed[: size * batch // batches - len(rows)]
+        review = file.reviewed(rows)
     groups = groups_of(review, file.review.before.risk)
     rules = [Rule(g.mention, g.entity, g.replace_with) for g in groups if g.replace_with]
     mended, broken = file.corrected(review, rules)
     return {
-        "checks": len(distinct),
-        "in_riskiest": int(file.wrong[riskiest].sum()),
-        "checked_wrong": int(file.wrong[distinct].sum()),
+        "checks": len(rows),
+        "checked_wrong": int(file.wrong[rows].sum()),
         "rules": len(rules),
         "mended": mended,
         "broken": broken,
+    }
+
+
+def _for_comparison(file: KnownFile, size: int) -> dict[str, int]:
+    """What as many checks give without rules, and in a single batch."""
+    judged = judge(file.links, file.review.pairs, file.review.before)
+    riskiest = [row for row in ranking_order(judged) if file.known[row]][:size]
+    at_once = _mending(file, size, batches=1)
+    return {
+        "in_riskiest": int(file.wrong[riskiest].sum()),
+        "mended_at_once": at_once["mended"],
+        "broken_at_once": at_once["broken"],
     }
 
 
@@ -137,6 +152,7 @@ def try_repeats(
     weights: Path,
     sets: list[dict[str, str]],
     size: int,
+    batches: int,
     draws: int,
     study: str,
     out: Path,
@@ -146,6 +162,7 @@ def try_repeats(
     for path, about in zip(progress(outputs, "files"), sets, strict=True):
         file = KnownFile(path)
         counts = {"links": len(file.links), "errors": int(file.wrong.sum())}
-        figures = _one_pass(file, size) | {"draws": draws} | _ranking(file, fitted, size, draws)
-        rows.append(about | counts | figures)
+        mending = {"batches": batches} | _mending(file, size, batches) | _for_comparison(file, size)
+        ranking = {"draws": draws} | _ranking(file, fitted, size, draws)
+        rows.append(about | counts | mending | ranking)
     write_table(rows, study, out)
