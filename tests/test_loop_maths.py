@@ -235,6 +235,12 @@ def test_errors_among_the_safest_links_do_not_end_the_search():
     assert np.mean(np.array(shares) > 0.6) >= 0.9
 
 
+def test_a_clean_file_is_accepted_beyond_the_strata_that_its_sample_aimed_at():
+    links = KnownLinks(np.zeros(5000, bool), np.full(5000, 0.3), np.arange(5000))
+    sample = links.draw(400, 0, 0.05)
+    assert sample.plan.totals[40:].max() == 2 and links.accept(sample, 0.05)[0] > 0.85
+
+
 def test_a_round_that_nobody_checked_accepts_nothing():
     links = known(np.full(4000, 0.12))
     one = links.draw(400, 0, 0.1)

@@ -97,14 +97,28 @@ def _stakes(sampled: np.ndarray, left: np.ndarray, max_error: float) -> np.ndarr
     return np.minimum(worth / np.maximum(rate + worth * max_error, 1e-12), _MOST_AT_STAKE)
 
 
+def _worst_spread(
+    sampled: np.ndarray, left: np.ndarray, stake: np.ndarray, error_rate: float
+) -> np.ndarray:
+    """(strata,) about the counts of errors at which one more adds as much to each payout.
+
+    Most strata then have the `error_rate`, and those from which few were drawn have more.
+    """
+    rate = sampled / np.maximum(left, 1)
+    worth = max((rate * stake / (1 - stake * error_rate)).max(), 1e-12)
+    errors = np.floor(left * (1 / np.maximum(stake, 1e-12) - rate / worth))
+    return np.maximum(np.minimum(errors, left - 1), 0)
+
+
 def _round_p_values(
     sampled: np.ndarray, left: np.ndarray, wrong: np.ndarray, too_many: np.ndarray, max_error: float
 ) -> np.ndarray:
     """(prefixes,) one over the least that a round's bets won, if it missed `too_many` errors."""
     stake = _stakes(sampled, left, max_error)
     # The log payout is convex in the errors, so the line through two neighbouring counts lies
-    # below it at every count. Any two will do, and those that just break the promise lose least.
-    errors = np.floor(left * min((wrong.sum() + too_many[-1]) / max(left.sum(), 1), max_error))
+    # below it at every count. Any two will do, and those near the worst case lose least.
+    error_rate = min((wrong.sum() + too_many[-1]) / max(left.sum(), 1), max_error)
+    errors = _worst_spread(sampled, left, stake, error_rate)
     payout, next_payout = log_payout(np.array([errors, errors + 1]), left, sampled, stake)
     slope = next_payout - payout
     won = (payout + slope * (wrong - errors) + wrong * np.log1p(-stake)).cumsum()
