@@ -311,3 +311,5 @@ def test_a_good_order_saves_labels_and_accepts_links():
     result, looser = simulate(known(np.linspace(0, 1, 3000) ** 6), 300, 10, [0.05, 0.1])
     assert result["width"] < result["simple_width"] and result["labels_saved"] > 0.25
     assert looser["accepted"] > result["accepted"] > 0.5 and result["auto_gain"] == 0
+    assert result["kind_coverage"] >= 0.8 and result["part_coverage"] >= 0.8
+    assert (result["variant_rounds"], looser["variant_rounds"]) == (5, 5)

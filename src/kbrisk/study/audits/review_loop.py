@@ -10,6 +10,7 @@ from joblib import Parallel, delayed
 from scipy.special import logit
 from scipy.stats import hypergeom
 
+from kbrisk.audit.findings.evidence import Evidence
 from kbrisk.audit.review import intervals
 from kbrisk.audit.review.acceptance import accepted_strata, checks_needed
 from kbrisk.audit.review.alternatives import best_switch
@@ -87,6 +88,24 @@ class KnownLinks:
         _, low, high = self.estimate(sample)
         return bool(low <= self.wrong.mean() <= high)
 
+    def covers_kind(self, sample: OrderedSample) -> bool:
+        """The same for a rare kind of error, for which every tenth error stands."""
+        kind = self.wrong & (self.wrong.cumsum() % 10 == 0)
+        _, low, high = share_of(sample, kind, sample.sampled)
+        return bool(low <= kind.mean() <= high)
+
+    @cached_property
+    def _parts(self) -> list[np.ndarray]:
+        """Like a report's: both sides of a threshold, and a tenth of the file."""
+        is_dropped, count = self.risk > np.quantile(self.risk, 0.8), len(self.risk)
+        return [is_dropped, ~is_dropped, np.arange(count) < count / 10]
+
+    def covers_part(self, sample: OrderedSample, turn: int) -> float:
+        """The same for one of the parts, which take turns; NaN if it gets no interval."""
+        part = self._parts[turn % len(self._parts)]
+        found = Evidence(sample, self.check(sample)).error_rate(part)
+        return float(found.low <= self.wrong[part].mean() <= found.high) if found else np.nan
+
     @cached_property
     def _log_odds(self) -> np.ndarray:
         return logit(self.risk.clip(_NEARLY_0, 1 - _NEARLY_0))
@@ -157,13 +176,16 @@ def simple_random_size(links: int, errors: int, width: float) -> int:
     return enough
 
 
-def _try_estimate(known: KnownLinks, sample: OrderedSample) -> dict[str, float]:
+def _try_estimate(known: KnownLinks, size: int, seed: int) -> dict[str, float]:
     """What a sample that was drawn for an estimate gives."""
+    sample = known.draw(size, seed)
     _, low, high = known.estimate(sample)
     gain, auto_kept = known.switch(sample)
     return {
         "coverage": low <= known.wrong.mean() <= high,
         "width": high - low,
+        "kind_coverage": known.covers_kind(sample),
+        "part_coverage": known.covers_part(sample, seed),
         "difference_coverage": known.covers_difference(sample),
         "auto_gain": gain,
         "auto_kept": auto_kept,
@@ -233,7 +255,7 @@ def simulate(
 
     The variants take most of the time, so the rates share the `rounds` of those between them.
     """
-    means = _means([_try_estimate(known, known.draw(size, seed)) for seed in range(rounds)])
+    means = _means([_try_estimate(known, size, seed) for seed in range(rounds)])
     links, errors = len(known.wrong), int(known.wrong.sum())
     shared = {
         "links": links,
