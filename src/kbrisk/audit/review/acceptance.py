@@ -12,7 +12,6 @@ aimed by the earlier ones. docs/audit-method.md has the proof.
 
 import math
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 
@@ -241,4 +240,4 @@ def checks_needed(findings: Findings, max_error: float) -> int | None:
         sizes.append(int(round(size, 1 - int(math.log10(size)))))
         size *= 1.3
     enough = _Outlook(findings, max_error).worthwhile(np.array(sizes, int)[:, None], _CAUTION)
-    return next(compress(sizes, enough.any(axis=1)), None)
+    return next((sizes[row] for row in enough.nonzero()[0]), None)
