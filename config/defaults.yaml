@@ -233,4 +233,4 @@ built_in:
   wikidata_url: null
 comparisons: {size: 200, rounds: 1000}
 review_loop: {size: 400, rounds: 1000, max_error: [0.05, 0.1]}
-repeats: {families: [], test_linkers: [], size: 200, draws: 10}
+repeats: {families: [], test_linkers: [], size: 200, batches: 4, draws: 10}

@@ -128,7 +128,8 @@ rule review_loop:
     benchmark:
         f"{COSTS}/review_loop.tsv"
     conda:
-        "../envs/analysis.yaml"
+        "../envs/speed.yaml"
+    threads: 4
     resources:
         **needs(2000, 60),
     params:

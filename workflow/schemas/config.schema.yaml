@@ -571,6 +571,7 @@ properties:
       families: {$ref: '#/$defs/texts'}
       test_linkers: {$ref: '#/$defs/texts'}
       size: {type: integer, minimum: 20}
+      batches: {$ref: '#/$defs/count'}
       draws: {$ref: '#/$defs/count'}
   review_loop:
     description: >-

@@ -135,15 +135,19 @@ def open_review(
     outputs: Sequence[StrPath | None],
     *,
     verdicts: Source,
+    fixes: StrPath | None = None,
     against: Source = None,
     model: StrPath | Model | None = None,
     kb: StrPath | None = None,
     keep_records: bool = False,
     **options: Unpack[LinkOptions],
 ) -> tuple[Input, Review]:
-    """Read the links and all that is said about them, once the outputs are known to be safe."""
+    """Read the links and all that is said about them, once the outputs are known to be safe.
+
+    The caller reads the `fixes`. Like the other inputs, no output may replace them.
+    """
     predictions = one(predictions)
-    inputs = [predictions, *several(against), *several(verdicts)]
+    inputs = [predictions, *several(against), *several(verdicts), fixes]
     if keep_records and is_in_parts(predictions) and outputs[0]:
         require_new_folder(inputs, Path(outputs[0]))
     else:

@@ -127,7 +127,7 @@ def audit(
         verdicts: Checked links of this file, or a list of such sources. The ranking learns from
             them, and a `sample` gives probabilities and the promise of `max_error`.
         distinct: List links with the same words and entity once, with their count, and by the
-            sum of their risks.
+            sum of their squared risks.
         collect: Whether to return the judgements. Millions of them take gigabytes.
 
     Returns:

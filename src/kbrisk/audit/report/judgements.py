@@ -113,13 +113,14 @@ def riskiest_first(judged: Columns) -> list[int]:
 def _distinct(judged: Columns) -> list[list[int]]:
     """Each distinct link's repeats, of which the first is the one to check.
 
-    Those with an obsolete id lead. The others go by the summed risk of their links that are neither
-    checked nor accepted, since a check can mend them all.
+    Those with an obsolete id lead. The others go by the squared risks of their links that are
+    neither checked nor accepted. A check can mend them all, but it mends a repeat only if both are
+    wrong.
     """
     is_done = np.array(judged["checked"], bool) | np.array(judged["accept"], bool)
     order = sorted(riskiest_first(judged), key=is_done.tolist().__getitem__)
     risk = np.array(judged["risk"])
-    at_stake = np.where(is_done, 0, np.where(risk == 1, len(risk), risk))
+    at_stake = np.where(is_done, 0, np.where(risk == 1, len(risk), risk**2))
     groups = with_repeats(judged["mention"], judged["entity"], order)
     return most_at_stake(groups.values(), at_stake)
 
