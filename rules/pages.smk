@@ -5,7 +5,7 @@ from planning.reference import config_reference, targets_reference
 
 
 rule readme:
-    """Fill in the README's figures and verdicts."""
+    """Fill in the README's figures."""
     input:
         requested_references,
         template="docs/readme.md.jinja",

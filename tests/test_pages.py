@@ -34,21 +34,16 @@ def test_the_pages_are_what_their_rules_write_and_rebuild_no_study(tmp_path):
         assert (tmp_path / page).read_text() == (ROOT / page).read_text()
 
 
-def test_the_readme_follows_a_changed_verdict(tmp_path):
+@pytest.mark.parametrize(
+    ("low", "high", "words"),
+    [(0.01, 0.02, "ahead of"), (-0.01, 0.02, "level with"), (-0.02, -0.01, "behind")],
+)
+def test_the_readme_words_a_finding_by_its_interval(low, high, words, tmp_path):
     shutil.copytree(RESULTS, tmp_path / "results")
-    claims = pd.read_csv(RESULTS / "claims.csv")
-    lines = []
-    for verdict, robust in (("holds", True), ("fails", False)):
-        changed = claims.assign(verdict=verdict, robust=robust, measured=0.5)
-        changed.to_csv(tmp_path / "results/claims.csv", index=False)
-        render_page(ROOT / PAGES["README.md"], tmp_path / "results", tmp_path / "page.md")
-        page = (tmp_path / "page.md").read_text()
-        lines.append(re.search(r"^\| CVaR beats VaR.*", page, re.MULTILINE)[0].split(" | ")[-2:])
-    assert lines == [
-        ["+0.5000", "Holds |"],
-        ["+0.5000", "Not reproduced in our setting, *not robust* |"],
-    ]
-    assert "0 hold (none robustly), 0 are inconclusive" in page
+    changed = pd.read_csv(RESULTS / "crossfit.csv").assign(diff_low=low, diff_high=high)
+    changed.to_csv(tmp_path / "results/crossfit.csv", index=False)
+    render_page(ROOT / PAGES["README.md"], tmp_path / "results", tmp_path / "page.md")
+    assert f"we find it {words} LearnRisk on CLUEWEB" in (tmp_path / "page.md").read_text()
 
 
 def test_a_page_refuses_a_table_without_its_row(tmp_path):

@@ -33,7 +33,7 @@ def _by_scope(rows: list[Row]) -> dict[str, list[Row]]:
     return {_SCOPES.get(scope, scope): members for scope, members in scopes.items() if members}
 
 
-def verdict_in_words(row: Row) -> str:
+def _verdict_in_words(row: Row) -> str:
     """A claim's verdict. Our data is not the paper's, so a failure here does not refute it."""
     if row.get("scope") == "untestable":
         return "not testable"
@@ -57,7 +57,7 @@ def claims(table: TidyTable) -> Layout:
         "Paper": number("paper", "+.4f"),
         "Ours": number("measured", "+.4f"),
         "Interval": between("low", "high"),
-        "Verdict": verdict_in_words,
+        "Verdict": _verdict_in_words,
         "Paper's effect": _words("paper_effect"),
         "Detectable": number("detectable"),
         "t-test": _words("t_test"),

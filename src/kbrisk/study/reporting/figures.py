@@ -256,7 +256,9 @@ class Figures:
         It is shown as correlations and variances, since one large variance would hide all else.
         """
         rules = self.data.groupby("row", sort=False).rule.first()
-        (ax,) = self.axes(height=0.9 + 0.25 * max(len(rules), 6))
+        labels = [_wrap_rule(f"{name}: {rule}") for name, rule in rules.items()]
+        lines = max(2, *(len(label.splitlines()) for label in labels))
+        (ax,) = self.axes(height=0.9 + 0.125 * lines * max(len(rules), 6))
         self.figure.set_figwidth(style.PAGE)
         covariance = self.data.covariance.to_numpy().reshape(len(rules), -1)
         variances = covariance.diagonal()
@@ -269,7 +271,7 @@ class Figures:
             ax.text(column, row, text, ha="center", va="center", size=style.TINY, color=colour)
         places = range(len(rules))
         ax.set_xticks(places, list(rules.index))
-        ax.set_yticks(places, [_wrap_rule(f"{name}: {rule}") for name, rule in rules.items()])
+        ax.set_yticks(places, labels)
         beside = ax.secondary_yaxis("right")
         beside.set_yticks(places, [f"{variance:.2g}" for variance in variances])
         beside.set_ylabel("Variance")

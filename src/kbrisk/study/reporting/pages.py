@@ -8,8 +8,6 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from kbrisk.study.reporting.claim_layouts import verdict_in_words
-
 Rows = list[dict[str, Any]]
 
 
@@ -55,6 +53,6 @@ def render_page(template: Path, folder: str | Path, out: Path, **values: Any) ->
         trim_blocks=True, keep_trailing_newline=True, undefined=jinja2.StrictUndefined
     )
     environment.filters.update(where=_where, having=_having, mean=_mean)
-    environment.filters.update(digits=_digits, signed=_signed, verdict=verdict_in_words)
+    environment.filters.update(digits=_digits, signed=_signed)
     page = environment.from_string(template.read_text(encoding="utf-8"))
     out.write_text(page.render(values, table=table, provenance=provenance), encoding="utf-8")
