@@ -6,6 +6,7 @@ outputs untouched. Summaries go to the logger "kbrisk".
 """
 
 from kbrisk.api.arguments import load_model
+from kbrisk.api.asking import ask
 from kbrisk.api.auditing import audit, fit, link
 from kbrisk.api.building import kb
 from kbrisk.api.comparing import compare
@@ -27,6 +28,7 @@ __all__ = [
     "Model",
     "Report",
     "apply",
+    "ask",
     "audit",
     "compare",
     "estimate",

@@ -5,6 +5,7 @@ from argparse import SUPPRESS, ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from kbrisk.ask.choices import ENGLISH, OFF, SEARCHES
 from kbrisk.io.parts import is_in_parts
 from kbrisk.version import __version__
 
@@ -46,7 +47,8 @@ def _add_against(command: ArgumentParser) -> None:
         "--against",
         action="append",
         metavar="FILE",
-        help="another linker's output on the same documents; may be repeated",
+        help="another linker's output on the same documents, or an opinion from kbrisk ask; may be "
+        "repeated",
     )
 
 
@@ -91,6 +93,41 @@ def _add_audit(commands: Commands) -> None:
     )
     audit.set_defaults(collect=False)
     _add_review(audit, needs_verdicts=False)
+
+
+def _add_ask(commands: Commands) -> None:
+    ask = commands.add_parser("ask", help="get a second opinion from models that read")
+    ask.add_argument("predictions", nargs="+", metavar="PREDICTIONS", help=f"links, {_LINKS}")
+    ask.add_argument("--out", required=True, metavar="JSONL", help="the opinion to write, or -")
+    ask.add_argument("--kb", metavar="DIR", help="a knowledge base, for names and better entities")
+    ask.add_argument(
+        "--cache",
+        metavar="DIR",
+        help=f"where answers are kept, or {OFF}; by default $KBRISK_CACHE, or your cache folder",
+    )
+    ask.set_defaults(collect=False)
+    _add_reading(ask)
+    _add_columns(ask)
+    _add_scores(ask)
+    small = ask.add_argument_group("small models on this machine")
+    for job, usual in ENGLISH.items():
+        small.add_argument(
+            f"--{job}",
+            metavar="MODEL",
+            help=f"a name on the Hugging Face hub, a folder, or {OFF}; by default {usual}",
+        )
+    small.add_argument(
+        "--multilingual", action="store_true", help="use default models for many languages"
+    )
+    small.add_argument(
+        "--search",
+        choices=SEARCHES,
+        help="of the --kb: quick, the default, encodes only a shortlist of a large one's names",
+    )
+    large = ask.add_argument_group("a language model instead")
+    large.add_argument("--llm", metavar="MODEL", help="its name, as its server knows it")
+    large.add_argument("--base-url", metavar="URL", help="of an OpenAI-compatible server")
+    large.add_argument("--top", type=int, metavar="N", help="ask about the N riskiest links")
 
 
 def _add_sample(commands: Commands) -> None:
@@ -248,7 +285,7 @@ def parser() -> ArgumentParser:
     whole.add_argument("--version", action="version", version=f"kbrisk {__version__}")
     commands = whole.add_subparsers(dest="command", required=True)
     loop = _add_audit, _add_sample, _add_estimate, _add_report, _add_apply, _add_compare
-    for add in (*loop, _add_fit, _add_kb, _add_link):
+    for add in (*loop, _add_ask, _add_fit, _add_kb, _add_link):
         add(commands)
     _add_serve(commands)
     commands.add_parser("run", help="run the workflow here, with Snakemake's arguments")
@@ -337,6 +374,9 @@ def next_step(command: str, options: dict[str, Any], result: Any = None) -> str:
     """What to do after a command that was given those options, and gave that result."""
     if command == "compare":
         return _after_compare(options, result)
+    if command == "ask":
+        same = _same_links(options | {"against": [options["out"]], "verdicts": None})
+        return f"kbrisk audit {same} --out ranked.csv --html review.html"
     if command == "report":
         return _after_report(options)
     if command == "apply" and not options["verdicts"]:

@@ -1,0 +1,88 @@
+"""A sentence encoder: vectors whose cosine says how alike two texts are in meaning."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from kbrisk.ask.cache import Cache
+from kbrisk.ask.pretrained import Pretrained, encodable
+from kbrisk.errors import InputError
+
+_MOST_TOKENS = 128
+_STORED = np.dtype("<f2")
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+
+
+class Encoder:
+    """A model in the layout of sentence-transformers. It is loaded only for texts that are new."""
+
+    def __init__(self, name: str, cache: Cache) -> None:
+        self.model, self.cache = Pretrained(name, "encoder"), cache
+
+    @cached_property
+    def _takes_first_token(self) -> bool:
+        """Whether a text's vector is that of its first token, and not the mean of all."""
+        listed = self.model.settings("modules.json") or []
+        modules = {module["type"].rpartition(".")[2]: module["path"] for module in listed}
+        pooling = {}
+        if "Pooling" in modules:
+            pooling = self.model.settings(f"{modules['Pooling']}/config.json") or {}
+        modes = {key for key, on in pooling.items() if key.startswith("pooling_mode_") and on}
+        modes = {pooling.get("pooling_mode"), *(mode.split("_")[2] for mode in modes)} - {None}
+        others = (modules.keys() - {"Transformer", "Pooling", "Normalize"}) | modes - {
+            "mean",
+            "cls",
+        }
+        if others:
+            raise InputError(
+                f"{self.model.name}: uses {', '.join(sorted(others))}. Give --encoder a model that "
+                "only pools its tokens, by their mean or by the first."
+            )
+        return modes == {"cls"}
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any]:
+        return self.model.load("AutoModel")
+
+    def _encode(self, texts: list[str]) -> list[bytes]:
+        takes_first, (tokenizer, network) = self._takes_first_token, self._loaded
+        most = min(_MOST_TOKENS, tokenizer.model_max_length)
+        batch = tokenizer(
+            encodable(texts), padding=True, truncation=True, max_length=most, return_tensors="pt"
+        )
+        states = network(**batch).last_hidden_state
+        pooled = states[:, 0] if takes_first else (states * batch.attention_mask[..., None]).sum(1)
+        return [vector.tobytes() for vector in _unit(pooled.numpy()).astype(_STORED)]
+
+    def read(self, texts: Iterable[str], what: str) -> None:
+        """Encode the texts that the cache lacks. `what` names them for the progress bar."""
+        self.cache.fill(self.model.identity, texts, self._encode, f"Encoding {what}")
+
+    def vectors(self, texts: Sequence[str]) -> np.ndarray:
+        """(texts, dimensions) the unit vectors of some texts that have been read."""
+        stored = self.cache.get(self.model.identity, texts)
+        joined = np.frombuffer(b"".join(map(stored.__getitem__, texts)), _STORED)
+        return _unit(joined.reshape(len(texts), -1).astype(np.float32))
+
+    def rough_vectors(self, texts: Sequence[str]) -> np.ndarray:
+        """(texts, dimensions) unit sums of the tokens' own vectors, which run no layer."""
+        from scipy.sparse import csr_array
+
+        tokenizer, network = self._loaded
+        ids = tokenizer(
+            encodable(list(texts)),
+            add_special_tokens=False,
+            truncation=True,
+            return_attention_mask=False,
+            return_token_type_ids=False,
+        ).input_ids
+        table = network.get_input_embeddings().weight.numpy()
+        tokens, ends = np.fromiter(chain.from_iterable(ids), int), np.cumsum([0, *map(len, ids)])
+        counts = csr_array((np.ones(len(tokens), np.float32), tokens, ends), (len(ids), len(table)))
+        return _unit(counts @ table)

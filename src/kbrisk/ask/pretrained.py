@@ -1,0 +1,101 @@
+"""A model on the Hugging Face hub or in a folder. It brings no code and no pickles."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from kbrisk.errors import InputError
+
+log = logging.getLogger(__name__)
+
+_CONFIG = "config.json"
+_MOST_TOKENS = 512  # many tokenizers state no limit
+
+
+class Pretrained:
+    """A model by its name or folder. Once it is downloaded, the hub is not asked again."""
+
+    def __init__(self, name: str, job: str) -> None:
+        self.name, self._job, self._is_folder = name, job, Path(name).is_dir()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # the libraries and their HTTP client share no base class
+            if isinstance(error, MemoryError | InputError):
+                raise
+            cause = " ".join(str(error).split())[:300]
+            raise InputError(
+                f"{self.name}: cannot be loaded as the {self._job}. Give --{self._job} a folder or "
+                "a model on the Hugging Face hub, with safetensors weights and no code of its own. "
+                f"The first use of a hub's model needs the network. ({cause})"
+            ) from error
+
+    def _file(self, name: str, revision: str | None) -> Path | None:
+        if self._is_folder:
+            return path if (path := Path(self.name, name)).is_file() else None
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub.errors import RemoteEntryNotFoundError
+
+        if cached := try_to_load_from_cache(self.name, name, revision=revision):
+            return Path(cached) if isinstance(cached, str) else None  # or known not to exist
+        try:
+            return Path(hf_hub_download(self.name, name, revision=revision))
+        except RemoteEntryNotFoundError:
+            return None
+
+    @cached_property
+    def _folder(self) -> Path:
+        with self._explained():
+            if config := self._file(_CONFIG, None):
+                return config.parent
+            raise FileNotFoundError(f"It has no {_CONFIG}.")
+
+    @property
+    def _revision(self) -> str | None:
+        return None if self._is_folder else self._folder.name
+
+    @cached_property
+    def identity(self) -> str:
+        """What changes when the model does. It takes no torch to tell."""
+        if not self._is_folder:
+            return f"{self._job} {self.name} {self._revision}"
+        files = [path for path in sorted(self._folder.resolve().rglob("*")) if path.is_file()]
+        states = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+        return f"{self._job} {hashlib.sha256(ascii(states).encode()).hexdigest()}"
+
+    def settings(self, name: str) -> Any:
+        """What one of its JSON files holds; None if it has no such file."""
+        with self._explained():
+            path = self._file(name, self._revision)
+            return json.loads(path.read_bytes()) if path else None
+
+    def load(self, kind: str) -> tuple[Any, Any]:
+        """Its tokenizer and its network. `kind` names one of the Auto classes of transformers."""
+        log.info(f"Loading the {self._job}, {self.name}.")
+        import transformers
+
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        how: dict[str, Any] = {"revision": self._revision, "trust_remote_code": False}
+        with self._explained():
+            tokenizer = transformers.AutoTokenizer.from_pretrained(self.name, **how)
+            network, loaded = getattr(transformers, kind).from_pretrained(
+                self.name, use_safetensors=True, dtype="float32", output_loading_info=True, **how
+            )
+            # The library would fill such weights at random. No pooler is used here.
+            if lacking := sorted(key for key in loaded["missing_keys"] if "pooler" not in key):
+                raise ValueError(f"It was not trained for this job, and lacks {lacking[0]}.")
+        tokenizer.model_max_length = min(tokenizer.model_max_length, _MOST_TOKENS)
+        return tokenizer, network.eval().requires_grad_(False)
+
+
+def encodable(texts: list[str]) -> list[str]:
+    """The texts without lone surrogates, which tokenizers refuse. Offsets stay as they are."""
+    return [text.encode(errors="replace").decode() for text in texts]
