@@ -11,10 +11,11 @@ from kbrisk.ask.cache import Cache
 from kbrisk.ask.choices import FULL, OFF
 from kbrisk.ask.encoder import Encoder
 from kbrisk.ask.passages import passages
-from kbrisk.ask.search import nearest_entities
+from kbrisk.ask.search import Found, nearest_entities
 from kbrisk.ask.tagger import Tagger, span_numbers, tags_of
 from kbrisk.documents import Document, Mention
 from kbrisk.errors import InputError
+from kbrisk.kb.knowledge_base import KnowledgeBase
 from kbrisk.links.opinion_files import READERS, Author, DocumentOpinion, Finding, Numbers
 from kbrisk.links.table import Links
 from kbrisk.progress import progress
@@ -79,11 +80,8 @@ def has_something_to_read(links: Links) -> bool:
 class _Meanings:
     """Compares each link's mention and context with its entity and the rivals."""
 
-    def __init__(self, links: Links, encoder: Encoder, search: str) -> None:
-        self._links, self._encoder, kb = links, encoder, links.kb
-        self._found: dict[str, dict[str, str]] = {}
-        if search != OFF and "names" in kb.has:
-            self._found = nearest_entities(kb, encoder, links.texts, search == FULL)
+    def __init__(self, links: Links, encoder: Encoder, found: Found) -> None:
+        self._links, self._encoder, self._found, kb = links, encoder, found, links.kb
         pairs = zip(links.texts, links.linked_ids, strict=True)
         wanted = sorted({(key, id) for text, id in pairs for key in self._found.get(text, ())})
         ids = kb.spell(*zip(*wanted, strict=True)) if wanted else []
@@ -145,6 +143,12 @@ class Readers:
         self.tagger = None if tagger == OFF else Tagger(tagger, cache)
         self._search = search
 
+    def search(self, kb: KnowledgeBase, mentions: list[str]) -> Found:
+        """What a search of the knowledge base finds, if there is to be one."""
+        if not self.encoder or self._search == OFF or "names" not in kb.has:
+            return {}
+        return nearest_entities(kb, self.encoder, mentions, self._search == FULL)
+
     def read(self, links: Links, name: str) -> tuple[Author, Iterator[DocumentOpinion]]:
         """Run the models that have something to read. `name` is that of the links' file."""
         encoder = self.encoder if _has_names(links) else None
@@ -161,7 +165,9 @@ class Readers:
         models = {job: reader.model for job, reader in used.items() if reader}
         for model in models.values():
             _ = model.identity  # a wrong name stops the run before any work is done
-        meanings = _Meanings(links, encoder, self._search) if encoder else None
+        meanings = (
+            _Meanings(links, encoder, self.search(links.kb, links.texts)) if encoder else None
+        )
         if tagger:
             tagger.read(document.text for document in links.documents if not _is_term(document))
         author = Author(READERS, {job: model.name for job, model in models.items()})

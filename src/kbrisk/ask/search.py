@@ -26,6 +26,7 @@ _NAMES = """CREATE TABLE names AS
     FROM (SELECT *, unnest(list_distinct([name] || aliases)) AS text FROM named)
     GROUP BY text ORDER BY text"""
 
+Found = dict[str, dict[str, str]]  # by mention and then by key, an entity's nearest name
 Vectors = Callable[[Sequence[str]], np.ndarray]
 
 
@@ -90,8 +91,8 @@ def _search(
 
 def nearest_entities(
     kb: KnowledgeBase, encoder: Encoder, mentions: Sequence[str], is_full: bool
-) -> dict[str, dict[str, str]]:
-    """For each mention, the keys of the nearest entities, each with its name that is nearest.
+) -> Found:
+    """The entities that are nearest to each mention, the nearest first.
 
     Unless `is_full`, a large catalogue's names are first shortlisted by their rough vectors.
     """
