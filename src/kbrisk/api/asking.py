@@ -1,14 +1,15 @@
 """The command that gets a second opinion from models."""
 
+import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Unpack
 
-from kbrisk.api.arguments import Reader, one, open_kb
+from kbrisk.api.arguments import Reader, one, open_kb, open_review, several
 from kbrisk.api.options import LinkOptions, Source, StrPath, with_options
 from kbrisk.api.outputs import require_free, require_no_verdicts
 from kbrisk.ask.cache import open_cache
-from kbrisk.ask.choices import ENGLISH, MULTILINGUAL, OFF, QUICK, SEARCHES
+from kbrisk.ask.choices import ENGLISH, MULTILINGUAL, OFF, PARALLEL, QUICK, SEARCHES, TIMEOUT, TOP
 from kbrisk.ask.readers import Readers
 from kbrisk.audit.model import Model
 from kbrisk.datasets import jsonl
@@ -47,6 +48,10 @@ def ask(
     llm: str | None = None,
     base_url: str | None = None,
     top: int | None = None,
+    timeout: float | None = None,
+    parallel: int | None = None,
+    model: StrPath | Model | None = None,
+    against: Source = None,
     cache: StrPath | None = None,
     collect: bool = True,
     **options: Unpack[LinkOptions],
@@ -63,8 +68,12 @@ def ask(
         search: How to search the knowledge base. "quick", the default, encodes only a shortlist
             of a large one's names. "full" encodes them all, and "none" does not search.
         llm: Ask this language model instead, by the name that its server knows.
-        base_url: The address of that server.
-        top: How many of the riskiest links to ask the language model about.
+        base_url: The address of that server, or else $OPENAI_BASE_URL. Its key is $KBRISK_API_KEY.
+        top: How many of the riskiest links to ask the language model about; by default 200.
+        timeout: The seconds to wait for each of its replies; by default 120.
+        parallel: How many requests may be under way at a time; by default 4.
+        model: A fitted model or its folder, to find the riskiest links as `audit` does.
+        against: Other opinions, for the same. Their entities are among the candidates.
         cache: The folder that keeps the models' answers, or "none". By default it is
             $KBRISK_CACHE, or else the user's cache folder.
         collect: Whether to return the opinion.
@@ -80,13 +89,26 @@ def ask(
         >>> audit(links, against=ask(links))[0].entity
         'Frank Zappa'
     """
+    numbers = {"top": top, "timeout": timeout, "parallel": parallel}
+    for name, number in numbers.items():
+        if number is not None and not 0 < number < math.inf:
+            raise InputError(f"--{name} is {number:g}. Give a number above zero.")
     if llm:
         for_readers = {"encoder": encoder, "tagger": tagger, "multilingual": multilingual}
         _refuse_unused("does not go with --llm", **for_readers, search=search)
         require_extra("kbrisk ask --llm", "llm", "openai", "platformdirs")
-    else:
-        _refuse_unused("needs --llm MODEL", base_url=base_url, top=top is not None)
-        require_extra("kbrisk ask", "ask", "torch", "transformers", "platformdirs")
+        from kbrisk.ask.chat import Chat
+        from kbrisk.ask.llm import ask_llm, riskiest
+
+        chat = Chat(llm, base_url, timeout or TIMEOUT, parallel or PARALLEL)
+        evidence: dict[str, Any] = {"kb": kb, "model": model, "against": against, "verdicts": None}
+        _, review = open_review(predictions, [out], **evidence, **options)
+        rows = riskiest(review.links, review.before.risk, top or TOP)
+        with open_cache(cache) as answers:
+            return _written(*ask_llm(chat, review.links, rows, answers).opinion(), out, collect)
+    ranking = {"model": model, "against": several(against)}
+    _refuse_unused("needs --llm MODEL", base_url=base_url, **numbers, **ranking)
+    require_extra("kbrisk ask", "ask", "torch", "transformers", "platformdirs")
     if search not in (None, *SEARCHES):
         raise InputError(f"--search is {search!r}. Give one of {', '.join(SEARCHES)}.")
     if not kb:
@@ -99,8 +121,6 @@ def ask(
     reader.require_columns()
     require_no_verdicts([out], [read])
     with open_cache(cache) as answers:
-        if llm:
-            raise NotImplementedError
         usual = MULTILINGUAL if multilingual else ENGLISH
         models = str(encoder or usual["encoder"]), str(tagger or usual["tagger"])
         links = links_of(base, read.documents, Model.candidates, Model.prior_candidates)

@@ -8,3 +8,5 @@ MULTILINGUAL = {
 OFF = "none"  # in the place of a model, the search or the cache's folder
 QUICK, FULL = "quick", "full"
 SEARCHES = (QUICK, FULL, OFF)
+# For a language model: links to ask about, seconds to wait for a reply, and requests at a time.
+TOP, TIMEOUT, PARALLEL = 200, 120, 4

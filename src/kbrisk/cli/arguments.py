@@ -5,7 +5,7 @@ from argparse import SUPPRESS, ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from kbrisk.ask.choices import ENGLISH, OFF, SEARCHES
+from kbrisk.ask.choices import ENGLISH, OFF, PARALLEL, SEARCHES, TIMEOUT, TOP
 from kbrisk.io.parts import is_in_parts
 from kbrisk.version import __version__
 
@@ -42,7 +42,7 @@ def _add_scores(command: ArgumentParser) -> None:
     )
 
 
-def _add_against(command: ArgumentParser) -> None:
+def _add_against(command: ArgumentParser | Commands) -> None:
     command.add_argument(
         "--against",
         action="append",
@@ -126,8 +126,23 @@ def _add_ask(commands: Commands) -> None:
     )
     large = ask.add_argument_group("a language model instead")
     large.add_argument("--llm", metavar="MODEL", help="its name, as its server knows it")
-    large.add_argument("--base-url", metavar="URL", help="of an OpenAI-compatible server")
-    large.add_argument("--top", type=int, metavar="N", help="ask about the N riskiest links")
+    large.add_argument(
+        "--base-url",
+        metavar="URL",
+        help="of the OpenAI-compatible server that gets the text, or else $OPENAI_BASE_URL; put "
+        "any key in $KBRISK_API_KEY",
+    )
+    large.add_argument(
+        "--top", type=int, metavar="N", help=f"ask about the N riskiest links; by default {TOP}"
+    )
+    large.add_argument(
+        "--timeout", type=float, metavar="SECONDS", help=f"for each reply; by default {TIMEOUT}"
+    )
+    large.add_argument(
+        "--parallel", type=int, metavar="N", help=f"requests at a time; by default {PARALLEL}"
+    )
+    large.add_argument("--model", metavar="DIR", help="a fitted model, to find the riskiest links")
+    _add_against(large)
 
 
 def _add_sample(commands: Commands) -> None:
@@ -375,7 +390,8 @@ def next_step(command: str, options: dict[str, Any], result: Any = None) -> str:
     if command == "compare":
         return _after_compare(options, result)
     if command == "ask":
-        same = _same_links(options | {"against": [options["out"]], "verdicts": None})
+        against = [*(options["against"] or ()), options["out"]]
+        same = _same_links(options | {"against": against, "verdicts": None})
         return f"kbrisk audit {same} --out ranked.csv --html review.html"
     if command == "report":
         return _after_report(options)
