@@ -27,7 +27,8 @@ rule opinions:
         **needs(3000, 120),
     params:
         code=code("opinions"),
-        family=lambda w: FAMILIES[w.family],
+        files=lambda w: FAMILIES[w.family]["files"],
+        names=lambda w: FAMILIES[w.family]["names"],
         cache=untracked(f"{families.folder}/answers"),
     script:
         "../workflow/scripts/rule_opinions.py"

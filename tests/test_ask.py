@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kbrisk import api, installs
-from kbrisk.ask import search
+from kbrisk.ask import pretrained, readers, search
 from kbrisk.ask.cache import open_cache
 from kbrisk.ask.encoder import Encoder
 from kbrisk.ask.passages import passages
@@ -80,7 +80,9 @@ def test_terms_are_compared_by_meaning_and_a_better_entity_is_named(
 def test_the_search_in_blocks_finds_what_a_plain_sort_does(tiny, tmp_path, monkeypatch):
     words = tiny.PLAIN.split()[:8]
     names = [f"{first} {second}" for first, second in product(words, words)]
-    api.kb([{"id": f"D{n}", "name": name} for n, name in enumerate(names)], out=tmp_path / "kb")
+    rows = "".join(f"D{n},{name}\n" for n, name in enumerate(names))
+    (tmp_path / "terms.csv").write_text(f"id,name\n{rows}")
+    api.kb(tmp_path / "terms.csv", out=tmp_path / "kb")
     monkeypatch.setattr(search, "_NAMES_AT_ONCE", 7)
     monkeypatch.setattr(search, "_MENTIONS_AT_ONCE", 2)
     monkeypatch.setattr(search, "_MENTIONS_PER_PASS", 3)
@@ -127,13 +129,13 @@ def test_passages_tile_the_text(text, size):
 
 
 def test_a_long_texts_names_keep_their_offsets_across_windows(models):
-    fillers, names = ["😀", "the", "near,", "\ud800", "é", "is\n"], ["New York", "Oslo", "Paris"]
+    fillers, names = ["😀", "the", "near,", "é", "is", "."], ["New York", "Oslo", "Paris"]
     random, text, expected = np.random.default_rng(0), "", []
     for _ in range(2000):
         text += " ".join(fillers[n] for n in random.integers(6, size=random.integers(2))) + " "
         expected.append((len(text), len(text := text + names[random.integers(3)])))
         text += " "
-    text = text.replace("\n", " ")
+    text += "\ud800"
     assert any(start < cut < end for cut, _ in passages(text, 1000) for start, end in expected)
     with open_cache("none") as cache:
         tagger = Tagger(str(models["tagger"]), cache)
@@ -175,6 +177,16 @@ def test_codes_get_only_their_spans_judged_and_bare_terms_are_refused(models, ca
     assert found(named[0])[0]["entities"] == {"D2": {"name_cosine": 1}}
 
 
+@pytest.mark.parametrize("text", ["the river is in the city. ", "der Fluss ist in der Stadt. "])
+def test_a_text_or_a_domain_that_the_models_do_not_know_is_pointed_out(
+    models, text, caplog, monkeypatch
+):
+    monkeypatch.setattr(readers, "ENGLISH", {job: str(path) for job, path in models.items()})
+    is_english = text.startswith("the")
+    api.ask([document(text * 50 + "Oslo", Q1="Oslo" if is_english else "Fluss")], **models)
+    assert ("--multilingual" in caplog.text) == ("your domain" in caplog.text) == (not is_english)
+
+
 def test_a_repeat_gives_the_same_file_and_loads_no_model(models, kb, tmp_path, capsys):
     links, cache = tmp_path / "links.jsonl", tmp_path / "cache"
     links.write_text(json.dumps(document("renal failure in secretive Oslo", D2="renal failure")))
@@ -195,21 +207,24 @@ def test_a_changed_model_is_asked_anew(tiny, models, tmp_path):
     assert found(api.ask(terms, encoder=tiny.random_encoder(folder))[0]) != found(before[0])
 
 
-def test_a_stopped_run_keeps_its_answers_and_a_damaged_cache_is_named(tmp_path):
-    texts, asked = [letter * 5000 for letter in "abc"], []
+def test_a_stopped_run_keeps_its_answers_and_a_damaged_cache_is_named(
+    models, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(pretrained, "_BATCH", 1)
+    model, asked = pretrained.Pretrained(str(models["encoder"]), "encoder"), []
 
     def answer(batch):
         asked.extend(batch)
         if len(asked) == 2:
             raise KeyboardInterrupt
-        return [text[0].encode() for text in batch]
+        return [text.encode() for text in batch]
 
     with pytest.raises(KeyboardInterrupt), open_cache(tmp_path) as cache:
-        cache.fill("model", texts, answer, "texts")
+        model.fill(cache, "abc", answer, "texts")
     with open_cache(tmp_path) as cache:
-        cache.fill("model", texts, answer, "texts")
-        assert list(cache.get("model", texts).values()) == [b"a", b"b", b"c"]
-        assert [text[0] for text in asked] == list("abbc") and not cache.get("other", texts)
+        model.fill(cache, "abc", answer, "texts")
+        assert cache.get(model.identity, "abc") == {"a": b"a", "b": b"b", "c": b"c"}
+        assert asked == list("abbc") and not cache.get("another model", "abc")
     next(tmp_path.glob("*.sqlite")).write_bytes(b"damaged" * 100)
     with pytest.raises(InputError, match="sqlite: .*delete this cache"), open_cache(tmp_path):
         pass

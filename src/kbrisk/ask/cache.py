@@ -4,33 +4,20 @@ import hashlib
 import os
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from os import PathLike
 from pathlib import Path
 
 from kbrisk.ask.choices import OFF
 from kbrisk.errors import InputError
-from kbrisk.progress import progress
 
 _FILE = "answers-1.sqlite"
 _PATIENCE = 120  # seconds, while another run writes
-_BATCH = 4096  # characters that a model takes at once, padding included
 
 
 def _key(model: str, text: str) -> bytes:
     return hashlib.sha256(f"{len(model)} {model}{text}".encode(errors="surrogatepass")).digest()
-
-
-def _batches(longest_first: Iterable[str]) -> Iterator[list[str]]:
-    batch: list[str] = []
-    for text in longest_first:
-        batch.append(text)
-        if len(batch) * max(len(batch[0]), 16) >= _BATCH:
-            yield batch
-            batch = []
-    if batch:
-        yield batch
 
 
 class Cache:
@@ -68,18 +55,6 @@ class Cache:
                 for text in dict.fromkeys(texts)
                 if not self._db.execute(query, [_key(model, text)]).fetchone()
             ]
-
-    def fill(
-        self,
-        model: str,
-        texts: Iterable[str],
-        answer: Callable[[list[str]], Sequence[bytes]],
-        what: str,
-    ) -> None:
-        """Have the missing inputs answered, in batches of like length. `what` labels the bar."""
-        missing = sorted(self.missing(model, texts), key=len, reverse=True)
-        for batch in _batches(progress(missing, what)):
-            self.put(model, dict(zip(batch, answer(batch), strict=True)))
 
 
 def _private_file(folder: str | PathLike[str] | None) -> Path | None:

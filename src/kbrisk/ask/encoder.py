@@ -3,15 +3,13 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
 from kbrisk.ask.cache import Cache
-from kbrisk.ask.pretrained import Pretrained, encodable
+from kbrisk.ask.pretrained import Pretrained
 from kbrisk.errors import InputError
 
-_MOST_TOKENS = 128
 _STORED = np.dtype("<f2")
 
 
@@ -46,23 +44,16 @@ class Encoder:
             )
         return modes == {"cls"}
 
-    @cached_property
-    def _loaded(self) -> tuple[Any, Any]:
-        return self.model.load("AutoModel")
-
     def _encode(self, texts: list[str]) -> list[bytes]:
-        takes_first, (tokenizer, network) = self._takes_first_token, self._loaded
-        most = min(_MOST_TOKENS, tokenizer.model_max_length)
-        batch = tokenizer(
-            encodable(texts), padding=True, truncation=True, max_length=most, return_tensors="pt"
-        )
+        takes_first, (_, network) = self._takes_first_token, self.model.loaded
+        batch = self.model.tokens(texts, padding=True, return_tensors="pt")
         states = network(**batch).last_hidden_state
         pooled = states[:, 0] if takes_first else (states * batch.attention_mask[..., None]).sum(1)
         return [vector.tobytes() for vector in _unit(pooled.numpy()).astype(_STORED)]
 
     def read(self, texts: Iterable[str], what: str) -> None:
         """Encode the texts that the cache lacks. `what` names them for the progress bar."""
-        self.cache.fill(self.model.identity, texts, self._encode, f"Encoding {what}")
+        self.model.fill(self.cache, texts, self._encode, f"Encoding {what}")
 
     def vectors(self, texts: Sequence[str]) -> np.ndarray:
         """(texts, dimensions) the unit vectors of some texts that have been read."""
@@ -74,14 +65,8 @@ class Encoder:
         """(texts, dimensions) unit sums of the tokens' own vectors, which run no layer."""
         from scipy.sparse import csr_array
 
-        tokenizer, network = self._loaded
-        ids = tokenizer(
-            encodable(list(texts)),
-            add_special_tokens=False,
-            truncation=True,
-            return_attention_mask=False,
-            return_token_type_ids=False,
-        ).input_ids
+        _, network = self.model.loaded
+        ids = self.model.tokens(texts, add_special_tokens=False).input_ids
         table = network.get_input_embeddings().weight.numpy()
         tokens, ends = np.fromiter(chain.from_iterable(ids), int), np.cumsum([0, *map(len, ids)])
         counts = csr_array((np.ones(len(tokens), np.float32), tokens, ends), (len(ids), len(table)))

@@ -3,18 +3,36 @@
 import hashlib
 import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from kbrisk.ask.cache import Cache
+from kbrisk.ask.choices import OFF
 from kbrisk.errors import InputError
+from kbrisk.progress import progress
 
 log = logging.getLogger(__name__)
 
 _CONFIG = "config.json"
-_MOST_TOKENS = 512  # many tokenizers state no limit
+_CLASSES = {"encoder": "AutoModel", "tagger": "AutoModelForTokenClassification"}
+_MOST_TOKENS = {"encoder": 128, "tagger": 512}
+_BATCH = 768  # tokens
+_COUNTED_AT_ONCE = 4096  # texts
+
+
+def _batches(shortest_first: Iterable[tuple[int, str]]) -> Iterator[list[str]]:
+    """Texts of like length in tokens, since padding costs as much time as text."""
+    batch: list[str] = []
+    for size, text in shortest_first:
+        batch.append(text)
+        if len(batch) * size >= _BATCH:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
 
 
 class Pretrained:
@@ -33,8 +51,8 @@ class Pretrained:
             cause = " ".join(str(error).split())[:300]
             raise InputError(
                 f"{self.name}: cannot be loaded as the {self._job}. Give --{self._job} a folder or "
-                "a model on the Hugging Face hub, with safetensors weights and no code of its own. "
-                f"The first use of a hub's model needs the network. ({cause})"
+                "a model on the Hugging Face hub, with safetensors weights and no code of its own, "
+                f"or {OFF}. The first use of a hub's model needs the network. ({cause})"
             ) from error
 
     def _file(self, name: str, revision: str | None) -> Path | None:
@@ -76,8 +94,9 @@ class Pretrained:
             path = self._file(name, self._revision)
             return json.loads(path.read_bytes()) if path else None
 
-    def load(self, kind: str) -> tuple[Any, Any]:
-        """Its tokenizer and its network. `kind` names one of the Auto classes of transformers."""
+    @cached_property
+    def loaded(self) -> tuple[Any, Any]:
+        """Its tokenizer and its network."""
         log.info(f"Loading the {self._job}, {self.name}.")
         import transformers
 
@@ -86,16 +105,33 @@ class Pretrained:
         how: dict[str, Any] = {"revision": self._revision, "trust_remote_code": False}
         with self._explained():
             tokenizer = transformers.AutoTokenizer.from_pretrained(self.name, **how)
-            network, loaded = getattr(transformers, kind).from_pretrained(
+            network, loaded = getattr(transformers, _CLASSES[self._job]).from_pretrained(
                 self.name, use_safetensors=True, dtype="float32", output_loading_info=True, **how
             )
             # The library would fill such weights at random. No pooler is used here.
             if lacking := sorted(key for key in loaded["missing_keys"] if "pooler" not in key):
                 raise ValueError(f"It was not trained for this job, and lacks {lacking[0]}.")
-        tokenizer.model_max_length = min(tokenizer.model_max_length, _MOST_TOKENS)
+        tokenizer.model_max_length = min(tokenizer.model_max_length, _MOST_TOKENS[self._job])
         return tokenizer, network.eval().requires_grad_(False)
 
+    def tokens(self, texts: Sequence[str], **how: Any) -> Any:
+        """What its tokenizer makes of the texts, each cut to the length that the network takes."""
+        # It refuses lone surrogates. Their replacement keeps all offsets.
+        valid = [text.encode(errors="replace").decode() for text in texts]
+        return self.loaded[0](valid, truncation=True, **how)
 
-def encodable(texts: list[str]) -> list[str]:
-    """The texts without lone surrogates, which tokenizers refuse. Offsets stay as they are."""
-    return [text.encode(errors="replace").decode() for text in texts]
+    def fill(
+        self,
+        cache: Cache,
+        texts: Iterable[str],
+        answer: Callable[[list[str]], list[bytes]],
+        what: str,
+    ) -> None:
+        """Have the texts answered that the cache lacks. `what` labels the progress bar."""
+        missing = cache.missing(self.identity, texts)
+        parts = (
+            missing[n : n + _COUNTED_AT_ONCE] for n in range(0, len(missing), _COUNTED_AT_ONCE)
+        )
+        sizes = [len(ids) for part in parts for ids in self.tokens(part).input_ids]
+        for batch in _batches(progress(sorted(zip(sizes, missing, strict=True)), what)):
+            cache.put(self.identity, dict(zip(batch, answer(batch), strict=True)))

@@ -4,11 +4,11 @@ import logging
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from kbrisk.ask.cache import Cache
-from kbrisk.ask.choices import FULL, OFF
+from kbrisk.ask.choices import ENGLISH, FULL, OFF
 from kbrisk.ask.encoder import Encoder
 from kbrisk.ask.passages import passages
 from kbrisk.ask.search import Found, nearest_entities
@@ -23,6 +23,9 @@ from kbrisk.progress import progress
 log = logging.getLogger(__name__)
 
 _CONTEXT = 300  # characters, which are a sentence or two
+# These make an eighth of English prose, and half as much of tweets.
+_ENGLISH_WORDS = {"the", "and", "of", "to", "with", "that", "for"}
+_FEW_ENGLISH, _FEW_TAGGED = 0.02, 0.25  # shares of the words, and of the links
 _GET_NAMES = (
     "Add a column entity_name, or give a --kb that kbrisk kb built from a catalogue or with "
     "--wikidata."
@@ -75,6 +78,15 @@ def _has_names(links: Links) -> bool:
 def has_something_to_read(links: Links) -> bool:
     """Whether the entities have names, or the mentions a text around them."""
     return _has_names(links) or not all(map(_is_term, links.documents))
+
+
+def _seems_foreign(links: Links) -> bool:
+    """Whether the first documents' running text is in another language than English."""
+    texts = (d.text[:2000].lower() for d in islice(links.documents, 500) if not _is_term(d))
+    text = " ".join(texts)
+    words = text.split()
+    english = sum(word in _ENGLISH_WORDS for word in words)
+    return len(text) > 1000 and english < _FEW_ENGLISH * len(words)
 
 
 class _Meanings:
@@ -163,6 +175,8 @@ class Readers:
             log.warning(f"These ids are codes, so only the spans can be judged. {_GET_NAMES}")
         used = {"encoder": encoder, "tagger": tagger}
         models = {job: reader.model for job, reader in used.items() if reader}
+        if any(m.name == ENGLISH[job] for job, m in models.items()) and _seems_foreign(links):
+            log.warning("The default models read English, which this is not. Give --multilingual.")
         for model in models.values():
             _ = model.identity  # a wrong name stops the run before any work is done
         meanings = (
@@ -205,3 +219,8 @@ def _opinions(
             f"The tagger marks {counts['tags']:,} names, and has the same span as "
             f"{counts['same']:,} of {counts['tagged']:,} links."
         )
+        if counts["same"] < _FEW_TAGGED * counts["tagged"]:
+            log.warning(
+                "So this tagger seems to mark other kinds of names than your linker does. Give "
+                f"--tagger one for your domain, or {OFF} to save its time."
+            )

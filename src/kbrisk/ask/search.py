@@ -16,7 +16,7 @@ from kbrisk.progress import progress
 log = logging.getLogger(__name__)
 
 FEW_NAMES = 20_000  # so many are all encoded, which takes two cores about half a minute
-_SHORTLIST = 10  # names for each mention
+_SHORTLIST = 5  # names for each mention
 _FOUND = 2  # entities for each mention
 _NAMES_AT_ONCE, _MENTIONS_AT_ONCE, _MENTIONS_PER_PASS = 8192, 512, 50_000
 
@@ -96,7 +96,8 @@ def nearest_entities(
 
     Unless `is_full`, a large catalogue's names are first shortlisted by their rough vectors.
     """
-    store = f"search {is_full} {header(kb.root)['id']} {encoder.model.identity}"
+    how = is_full, FEW_NAMES, _SHORTLIST, _FOUND
+    store = f"search {how} {header(kb.root)['id']} {encoder.model.identity}"
     if missing := encoder.cache.missing(store, mentions):
         encoder.read(missing, "mentions")
         _search(kb, encoder, missing, is_full, store)

@@ -8,13 +8,13 @@ from functools import cached_property
 from math import prod
 from operator import attrgetter
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from kbrisk.ask.cache import Cache
 from kbrisk.ask.passages import passages
-from kbrisk.ask.pretrained import Pretrained, encodable
+from kbrisk.ask.pretrained import Pretrained
 from kbrisk.errors import InputError
 from kbrisk.links.opinion_files import Numbers, Tag
 
@@ -73,22 +73,21 @@ class Tagger:
         self.model, self._cache = Pretrained(name, "tagger"), cache
 
     @cached_property
-    def _loaded(self) -> tuple[Any, Any, list[str]]:
-        tokenizer, network = self.model.load("AutoModelForTokenClassification")
+    def _labels(self) -> list[str]:
+        _, network = self.model.loaded
         labels = [label for _, label in sorted(network.config.id2label.items())]
         if _OUTSIDE not in labels:
             raise InputError(
                 f"{self.model.name}: has the labels {', '.join(labels[:5])}. Give --tagger a model "
                 "that marks names, with labels such as O, B-PER and I-PER."
             )
-        return tokenizer, network, labels
+        return labels
 
     def _tag(self, texts: list[str]) -> list[bytes]:
-        tokenizer, network, labels = self._loaded
-        batch = tokenizer(
-            encodable(texts),
+        labels, (_, network) = self._labels, self.model.loaded
+        batch = self.model.tokens(
+            texts,
             padding=True,
-            truncation=True,
             return_overflowing_tokens=True,  # a window with too many tokens takes several rows
             return_offsets_mapping=True,
             return_tensors="pt",
@@ -111,7 +110,7 @@ class Tagger:
     def read(self, texts: Iterable[str]) -> None:
         """Tag the parts of these texts that the cache lacks."""
         windows = (window for text in texts for window, _, _ in _windows(text))
-        self._cache.fill(self.model.identity, windows, self._tag, "Tagging passages")
+        self.model.fill(self._cache, windows, self._tag, "Tagging passages")
 
     def words(self, text: str) -> list[Word]:
         """The words of a text that has been read."""

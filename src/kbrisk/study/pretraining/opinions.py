@@ -2,7 +2,6 @@
 
 import logging
 from pathlib import Path
-from typing import Any
 
 from kbrisk.ask.cache import open_cache
 from kbrisk.ask.choices import ENGLISH, QUICK
@@ -16,15 +15,17 @@ from kbrisk.links.table import links_of
 log = logging.getLogger(__name__)
 
 
-def write_opinions(family: dict[str, Any], cache: str, out: Path) -> None:
+def write_opinions(
+    files: dict[str, dict[str, str]], names: str | None, cache: str, out: Path
+) -> None:
     """Write LINKER/CORPUS.jsonl.gz for each of a family's outputs that has something to read.
 
-    See `measure_outputs` for what a family has.
+    `files` has the outputs by linker and corpus, and `names` is the folder of a knowledge base.
     """
-    kb = KnowledgeBase.open(Path(family["names"])) if family["names"] else KnowledgeBase.empty()
+    kb = KnowledgeBase.open(Path(names)) if names else KnowledgeBase.empty()
     outputs = {}
-    for linker, files in family["files"].items():
-        for corpus, path in files.items():
+    for linker, own in files.items():
+        for corpus, path in own.items():
             documents = read_input(Path(path), skip_bad_spans=True).documents
             links = links_of(kb, documents, Model.candidates, Model.prior_candidates)
             if has_something_to_read(links):
