@@ -121,6 +121,14 @@ def test_a_mention_is_compared_with_its_own_passage(models):
     assert city["entities"]["city"]["context_name_cosine"] > 0.4
 
 
+def test_a_rival_must_fit_the_context_too(models):
+    links = [document(text, **{"river city": "city"}) for text in ("the city", "river river city")]
+    for link in links:
+        link["mentions"][0]["candidates"] = [{"entity": "river city"}, {"entity": "city"}]
+    chosen = [opinion["mentions"][0]["entity"] for opinion in api.ask(links, **models)]
+    assert chosen == ["city", "river city"]
+
+
 @given(st.text("ab .\n。", max_size=200), st.integers(2, 40))
 def test_passages_tile_the_text(text, size):
     parts = [text[start:end] for start, end in passages(text, size)]

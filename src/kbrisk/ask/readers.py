@@ -89,6 +89,21 @@ def _seems_foreign(links: Links) -> bool:
     return len(text) > 1000 and english < _FEW_ENGLISH * len(words)
 
 
+def _nearest(entities: dict[str, Numbers]) -> str:
+    """The first entity, unless a rival's name is nearer to both the mention and its context.
+
+    By the mention alone, a short form such as a surname would always go to a namesake.
+    """
+    link, own = next(iter(entities.items()))
+    measures = own.keys() & {"name_cosine", "context_name_cosine"}
+    fits = {
+        id: sum(rival[name] for name in measures)
+        for id, rival in entities.items()
+        if all(rival[name] > own[name] for name in measures)
+    }
+    return max(fits, key=fits.__getitem__, default=link)
+
+
 class _Meanings:
     """Compares each link's mention and context with its entity and the rivals."""
 
@@ -139,11 +154,7 @@ class _Meanings:
                 if found_as:
                     finding.entities[id]["searched"] = 1
                     finding.names[id] = entity.name
-        fits = {
-            id: own["name_cosine"] + own.get("context_name_cosine", 0)
-            for id, own in finding.entities.items()
-        }
-        finding.entity = max(fits, key=fits.__getitem__)  # the link comes first, and wins a tie
+        finding.entity = _nearest(finding.entities)
         return finding
 
 
