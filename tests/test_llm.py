@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import socket
 import subprocess
 import sys
 import threading
@@ -124,7 +125,7 @@ def test_a_lone_link_gets_rivals_by_name_and_a_bare_code_is_not_asked_about(serv
     catalogue.write_text(
         "id,name,description\nD1,Lung neoplasm,\nD2,Familial breast cancer,It runs in families\n"
     )
-    api.build_kb(catalogue, tmp_path / "kb")
+    api.kb(catalogue, out=tmp_path / "kb")
     terms = tmp_path / "links.csv"
     terms.write_text("mention,entity\nbreast cancer,D1\nasthma,D9\n")
     with pytest.raises(InputError, match="ids are codes.*--kb"):
@@ -258,9 +259,12 @@ def test_a_dead_server_is_named_at_once_and_kept_answers_need_none(server):
     first = ask(server, documents(2))
     server.shutdown()
     server.socket.close()
-    assert ask(server, documents(2)) == first
-    with pytest.raises(InputError, match=f"{server.url}: cannot be reached"):
-        ask(server, documents(3))
+    with socket.socket() as deaf:  # so that nothing else can take the port
+        deaf.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        deaf.bind(server.server_address)
+        assert ask(server, documents(2)) == first
+        with pytest.raises(InputError, match=f"{server.url}: cannot be reached"):
+            ask(server, documents(3))
 
 
 def test_a_killed_run_resumes_and_needs_no_torch(server, tmp_path):

@@ -145,17 +145,16 @@ class Chat:
 
     def _send(self, prompt: str, settings: dict[str, Any]) -> str:
         # Some models' templates have no system role.
-        response = self._client.chat.completions.with_raw_response.create(
-            model=self.model, messages=[{"role": "user", "content": prompt}], **settings
-        )
-        self._was_reached = True
+        messages: Any = [{"role": "user", "content": prompt}]
+        create = self._client.chat.completions.create
         try:  # the client does not check a reply's shape
-            choice = response.http_response.json()["choices"][0]
-            content = choice["message"].get("content") or ""
+            choice = create(model=self.model, messages=messages, **settings).choices[0]
+            content = choice.message.content or ""
             if isinstance(content, list):
                 content = "".join(part.get("text", "") for part in content)
+            self._was_reached = True
             # A reply that was cut off may end in the middle of its reasoning.
-            return "" if choice.get("finish_reason") == "length" else self._hidden(content + "")
+            return "" if choice.finish_reason == "length" else self._hidden(content + "")
         except (ValueError, LookupError, TypeError, AttributeError):
             raise _NoReply("its reply is no chat completion. Check --base-url.") from None
 
