@@ -190,7 +190,8 @@ class Chat:
                 log.info(f"Waiting {seconds:.0f} s. {self.address}: {cause}")
             self._paused_until = max(self._paused_until, time.monotonic() + seconds)
 
-    def _reply(self, prompt: str) -> str:
+    def _reply(self, prompt: str) -> str | None:
+        """The reply, after any further tries; None once the run has stopped."""
         pauses, rate_pauses = iter(_PAUSES), iter(_RATE_PAUSES)
         late_pauses = iter(_PAUSES[:1])  # a reply that came too late may have been charged for
         while not self._stopped.wait(max(self._paused_until - time.monotonic(), 0)):
@@ -213,37 +214,39 @@ class Chat:
                 if pause is None and status == 429:
                     raise InputError(f"{self.address}: {cause} Try a lower --parallel.") from None
             except openai.APIConnectionError as error:
-                if type(error.__cause__).__name__ == "ReadTimeout":
+                kind = type(error.__cause__).__name__  # its HTTP library differs by version
+                if kind == "ReadTimeout":
                     cause = f"no reply within {self._timeout:g} s. Try a higher --timeout."
                     pause = next(late_pauses, None)
                 else:
                     cause = f"cannot be reached ({self._hidden(str(error.__cause__))})."
-                    if not self._was_reached:
+                    if kind.startswith("Connect") and not self._was_reached:
                         raise InputError(f"{self.address}: {cause} Is the server up?") from None
                     pause = next(pauses, None)
             if pause is None:
                 raise _NoReply(cause)
             self._pause(pause if asked is None else asked, cause)
-        raise _NoReply("stopped")
+        return None
 
-    def _outcome(self, prompt: str) -> tuple[str, str | Exception]:
+    def _outcome(self, prompt: str) -> tuple[str, str | Exception] | None:
         try:
-            return prompt, self._reply(prompt)
+            reply = self._reply(prompt)
         except _NoReply as error:
             return prompt, error
         except InputError as error:
             self._stopped.set()
             return prompt, error
+        return None if reply is None else (prompt, reply)
 
     def _outcomes(self, prompts: Iterable[str]) -> Iterator[tuple[str, str | Exception]]:
         """One at a time until the first reply, so that a wrong setting costs one request."""
         waiting = iter(prompts)
-        for prompt, outcome in map(self._outcome, waiting):
+        for prompt, outcome in filter(None, map(self._outcome, waiting)):
             yield prompt, outcome
             if isinstance(outcome, str):
                 break
         with ThreadPool(self._parallel) as pool:  # an executor's threads would delay Ctrl-C
-            yield from pool.imap_unordered(self._outcome, waiting)
+            yield from filter(None, pool.imap_unordered(self._outcome, waiting))
 
     def replies(self, prompts: Sequence[str]) -> Iterator[tuple[str, str]]:
         """The prompts that get a reply, with that, as they come. A refused prompt's is empty.
