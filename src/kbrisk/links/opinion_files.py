@@ -17,6 +17,7 @@ from kbrisk.errors import InputError
 
 FORMAT = 1
 READERS, LLM = "readers", "llm"  # who may give an opinion
+NO_MENTION = "no_mention"  # in `Finding.span`: an LLM says that the span is wrong, or names nothing
 _KEY = "opinion"
 _DECIMALS = 4
 
@@ -29,6 +30,11 @@ class Author(NamedTuple):
     kind: str  # READERS or LLM
     models: dict[str, str]  # each one's name by its job: "encoder", "tagger" or "llm"
 
+    @property
+    def llm(self) -> str:
+        """What to call the language model."""
+        return self.models.get(LLM, "the language model")
+
 
 @dataclass
 class Finding:
@@ -36,7 +42,7 @@ class Finding:
 
     mention: Mention  # only its place counts
     entity: str | None  # the best of `entities`; None if none is right, or there are none
-    # Every entity that was weighed, the link's included, in the links' kind of id.
+    # Every entity that was weighed, in the links' kind of id. The first is the one that was linked.
     entities: dict[str, Numbers]
     span: Numbers = field(default_factory=dict)  # what holds whatever the entity
     names: dict[str, str] = field(default_factory=dict)  # of entities that the links may not name

@@ -15,6 +15,8 @@ from kbrisk.documents import LOWER, Document, Mention
 from kbrisk.io.spool import Computed
 from kbrisk.kb.identifiers import Parser, parse_together
 from kbrisk.kb.knowledge_base import KnowledgeBase
+from kbrisk.links.answers import Answers, answers_in
+from kbrisk.links.opinion_files import author_of
 from kbrisk.links.opinions import Opinions, opinions_of
 from kbrisk.links.predictions import Predictions
 
@@ -27,7 +29,8 @@ class Links:
     """The mentions that have an entity, each paired with its candidates.
 
     A link's first pair is the linker's choice. Then come the linker's other candidates, best first,
-    and then those that only the prior or another linker offers. No column depends on a gold label.
+    and then those that only the prior, another linker or a model of `kbrisk ask` offers. No column
+    depends on a gold label.
 
     The columns are in memory. The documents of a large input are not: see `Spool`.
     """
@@ -51,7 +54,8 @@ class Links:
     end: np.ndarray
     texts: list[str]
     place: np.ndarray  # how many candidates the linker put before its choice; NaN without a list
-    opinions: list[Opinions]
+    opinions: list[Opinions]  # of other linkers
+    answers: list[Answers]  # of models that were asked
 
     # One entry per entity:
     keys: list[str]  # the knowledge base's spelling
@@ -67,6 +71,7 @@ class Links:
     prior: np.ndarray
     from_prior: np.ndarray  # whether it is among the prior's best
     chosen_by: np.ndarray  # (pairs, opinions) whether another linker chose it
+    preferred_by: np.ndarray  # (pairs, answers) whether a model prefers it to the linker's choice
 
     def __len__(self) -> int:
         return len(self.row)
@@ -250,6 +255,14 @@ class _Entities:
         link = np.repeat(np.arange(len(lists)), np.array(list(map(len, lists)), int))
         return self.codes(link, list(chain.from_iterable(lists)))
 
+    def codes_of_choices(self, keys: Sequence[str | None]) -> np.ndarray:
+        return self.codes_of_lists([(key,) if key else () for key in keys])
+
+
+def _among(codes: np.ndarray, choices: Sequence[np.ndarray]) -> np.ndarray:
+    """(codes, choices) whether each code is among each set of choices."""
+    return np.array([np.isin(codes, own) for own in choices], bool).reshape(-1, len(codes)).T
+
 
 def _distinct(listed: _Listed, keys: Mapping[str, str], most: int) -> _Listed:
     """The first `most` entities of each link. One that is named twice keeps its first id."""
@@ -267,12 +280,15 @@ def _distinct(listed: _Listed, keys: Mapping[str, str], most: int) -> _Listed:
 def _names(
     kb: KnowledgeBase,
     written: Mapping[str, str],
+    answers: Sequence[Answers],
     entities: list[str],
     keys: Mapping[str, str],
     parse: Parser,
 ) -> tuple[list[str | None], np.ndarray]:
     """See `Links.names` and `Links.known`."""
-    stated = {keys[id]: name for id, name in written.items() if id in keys}
+    listed = set(keys.values()) if answers else set()  # an answer renames none of the linker's
+    stated = {key: name for own in answers for key, name in own.names.items() if key not in listed}
+    stated |= {keys[id]: name for id, name in written.items() if id in keys}
     known = kb.knows(entities)
     names = zip(entities, kb.readable_names(entities, parse(entities), known), known, strict=True)
     return [name if is_known else stated.get(key, name) for key, name, is_known in names], known
@@ -297,7 +313,8 @@ def links_of(
         documents: The linker's output.
         candidates: How many of the linker's candidates to keep, its choice included.
         prior_candidates: How many of the prior's best entities to add.
-        others: Other linkers' outputs on the same documents. Their choices are added too.
+        others: Other linkers' outputs on the same documents, and opinion files. Their choices are
+            added too.
         keys: The key of every id, if they are resolved already.
         priors: The prior of every mention of the documents, in place of that of its text.
         unranked: Whether to add the candidates that the linker lists in no order.
@@ -319,11 +336,18 @@ def links_of(
     likeliest = entities.codes_of_lists([tuple(islice(p, prior_candidates)) for p in own_priors])
     linked_ids = listed.ids[_positions(listed.link) == 0].tolist()
     linked = list(map(keys.__getitem__, linked_ids))
-    opinions = opinions_of(kb, documents, linked_ids, linked, entities.numbers, others)
-    chosen = [entities.codes_of_lists([(k,) if k else () for k in o.keys]) for o in opinions]
+    linkers = [other for other in others if not author_of(other)]
+    opinions = opinions_of(kb, documents, linked_ids, linked, entities.numbers, linkers)
+    chosen = [entities.codes_of_choices(own.keys) for own in opinions]
+    answers = [
+        answers_in(other, author, kb, documents, linked, list(entities.numbers))
+        for other in others
+        if (author := author_of(other))
+    ]
+    preferred = [entities.codes_of_choices(own.keys) for own in answers]
 
     # Each pair once, where it first appears, grouped by link.
-    codes = np.concatenate([own, unordered_codes, likeliest, *chosen])
+    codes = np.concatenate([own, unordered_codes, likeliest, *chosen, *preferred])
     first = np.sort(np.unique(codes, return_index=True)[1])
     first = first[np.argsort(codes[first] % count, kind="stable")]
     codes, is_own = codes[first], first < len(own)
@@ -338,7 +362,7 @@ def links_of(
     like = [linked_ids[row] for row in link[added].tolist()]
     ids[added] = kb.spell(pair_keys[added].tolist(), like) if added else []
     prior = map(dict.get, np.array(own_priors, object)[link], pair_keys, repeat(0))
-    names, known = _names(kb, found.names, entity_keys, keys, parse)
+    names, known = _names(kb, found.names, answers, entity_keys, keys, parse)
     return Links(
         kb,
         documents,
@@ -356,6 +380,7 @@ def links_of(
         texts=found.texts,
         place=np.array(found.places),
         opinions=opinions,
+        answers=answers,
         keys=entity_keys,
         names=names,
         known=known,
@@ -366,5 +391,6 @@ def links_of(
         rank=rank,
         prior=np.fromiter(prior, np.float32),
         from_prior=np.isin(codes, likeliest),
-        chosen_by=np.array([np.isin(codes, c) for c in chosen], bool).reshape(-1, len(codes)).T,
+        chosen_by=_among(codes, chosen),
+        preferred_by=_among(codes, preferred),
     )
