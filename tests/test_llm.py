@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from email.utils import formatdate
 
 import pytest
 from chat_server import HANG, Raw, chatting, completion, fault, options
+from helpers import ROOT, table
 
 from kbrisk import api
 from kbrisk.ask import chat
@@ -20,6 +22,8 @@ from kbrisk.ask.questions import Candidate, Doubt, _question
 from kbrisk.cli import main
 from kbrisk.datasets import jsonl
 from kbrisk.errors import InputError
+from kbrisk.study.audits.llm import measure_llm_gain
+from kbrisk.study.pretraining.models import without
 
 KEY = "sk-proj-0123456789abcdefwxyz"
 CITY, HERO = Candidate("a", "a", "Paris"), Candidate("b", "b", "Paris (mythology)")
@@ -207,6 +211,21 @@ def test_a_rate_limit_holds_back_every_thread(server):
     assert server.requests[3].time - server.requests[2].time >= 0.4
 
 
+def test_a_question_outlasts_a_rate_limit_while_others_get_through(server):
+    turns = threading.Barrier(2)
+
+    def answer(request):
+        limited = sum(earlier.prompt == "question 1" for earlier in server.requests)
+        if request.prompt == "question 1" and limited > 6:
+            return "1"
+        if request.prompt != "question 0":
+            turns.wait(5)
+        return fault(429) if request.prompt == "question 1" else "1"
+
+    server.answer = answer
+    assert len(replies(server, 8, parallel=2)) == 8
+
+
 def test_no_more_requests_are_open_than_asked_for(server):
     three, open_now, seen = threading.Barrier(3), [], []
 
@@ -245,8 +264,8 @@ def test_a_fault_that_lasts_stops_the_run_early(server, answer, requests, messag
 
 
 def test_a_fault_that_passes_costs_at_most_its_own_question(server):
-    server.script = [fault(503), HANG, "a", HANG, HANG, fault(400, "filtered"), "b"]
-    assert replies(server, 4, 0.25) == {"question 0": "a", "question 2": "", "question 3": "b"}
+    server.script = [fault(503), HANG, "a", *[fault(500)] * 3, fault(400, "filtered"), "b"]
+    assert replies(server, 4, 0.8) == {"question 0": "a", "question 2": "", "question 3": "b"}
 
 
 def test_a_setting_that_a_model_refuses_is_left_out(server):
@@ -343,3 +362,17 @@ def test_a_number_must_be_above_zero_and_go_with_a_language_model(server, flag):
         ask(server, documents(1), **{flag: 0})
     with pytest.raises(InputError, match=f"--{flag} needs --llm"):
         api.ask(documents(1), **{flag: 1})
+
+
+def test_the_studys_table_counts_the_answers_against_the_gold(server, tmp_path):
+    golds = ["Paris"] * 3 + ["Paris Hilton"] + ["Paris (mythology)"] * 6
+    links, out = tmp_path / "links.jsonl", tmp_path / "llm_gain.csv"
+    jsonl.write([document(n, gold=gold) for n, gold in enumerate(golds)], links)
+    shutil.copy(ROOT / "src/kbrisk/risk/audit/built_in.safetensors", without(tmp_path, "mine"))
+    server.answer = lambda request: "Rome" if "had 9" in request.prompt else "Paris"
+    llms = [{"model": "tiny", "base_url": server.url}]
+    measure_llm_gain([links], [], tmp_path, "mine", llms, [10], None, "study", out)
+    [row] = table(out)
+    expected = {"requests": 10, "usable": 9, "errors": 4, "accuracy": 3 / 9}
+    expected |= {"linker_accuracy": 5 / 9, "chance_accuracy": 1 / 4}
+    assert {name: float(row[name]) for name in expected} == pytest.approx(expected, abs=1e-3)

@@ -110,7 +110,7 @@ class Chat:
         self.address, self.model = address_of(base_url), model
         self._timeout, self._parallel = timeout, parallel
         self._key, self._settings = key_for(self.address), dict(_SETTINGS)
-        self._was_reached, self._stopped = False, threading.Event()
+        self._replies, self._stopped = 0, threading.Event()
         self._lock, self._paused_until = threading.Lock(), 0.0
         self._client = openai.OpenAI(
             base_url=self.address,
@@ -152,7 +152,7 @@ class Chat:
             content = choice.message.content or ""
             if isinstance(content, list):
                 content = "".join(part.get("text", "") for part in content)
-            self._was_reached = True
+            self._replies += 1
             # A reply that was cut off may end in the middle of its reasoning.
             return "" if choice.finish_reason == "length" else self._hidden(content + "")
         except (ValueError, LookupError, TypeError, AttributeError):
@@ -194,6 +194,7 @@ class Chat:
         """The reply, after any further tries; None once the run has stopped."""
         pauses, rate_pauses = iter(_PAUSES), iter(_RATE_PAUSES)
         late_pauses = iter(_PAUSES[:1])  # a reply that came too late may have been charged for
+        replies = self._replies
         while not self._stopped.wait(max(self._paused_until - time.monotonic(), 0)):
             if self._paused_until > time.monotonic():  # another thread has lengthened the pause
                 continue
@@ -201,7 +202,6 @@ class Chat:
             try:
                 return self._send(prompt, settings)
             except openai.APIStatusError as error:
-                self._was_reached = True
                 self._require_usable(error)
                 status, cause = error.status_code, self._said(error)
                 if status < 500 and status not in (408, 409, 429):
@@ -209,6 +209,8 @@ class Chat:
                         raise _Refused(cause) from None
                     self._settings.pop(refused[0], None)
                     continue
+                if replies != self._replies:  # others get through, so this one's turn will come
+                    replies, rate_pauses = self._replies, iter(_RATE_PAUSES)
                 pause = next(rate_pauses if status == 429 else pauses, None)
                 asked = _retry_after(error.response.headers)
                 if pause is None and status == 429:
@@ -220,7 +222,7 @@ class Chat:
                     pause = next(late_pauses, None)
                 else:
                     cause = f"cannot be reached ({self._hidden(str(error.__cause__))})."
-                    if kind.startswith("Connect") and not self._was_reached:
+                    if kind.startswith("Connect") and not self._replies:
                         raise InputError(f"{self.address}: {cause} Is the server up?") from None
                     pause = next(pauses, None)
             if pause is None:

@@ -13,7 +13,7 @@ from kbrisk.ask.chat import Chat
 from kbrisk.ask.questions import CONTEXT, Candidate, Doubt, Question, questions_about
 from kbrisk.audit.report.judgements import is_obsolete
 from kbrisk.errors import InputError
-from kbrisk.links.opinion_files import LLM, Author, DocumentOpinion, Finding
+from kbrisk.links.opinion_files import LLM, NO_MENTION, Author, DocumentOpinion, Finding
 from kbrisk.links.table import Links
 
 log = logging.getLogger(__name__)
@@ -41,9 +41,7 @@ class Answers:
         entities: dict[str, dict] = {id: {} for id in [self.links.linked_ids[row], *offered]}
         if isinstance(chosen, Candidate):
             return Finding(mention, chosen.id, entities, names={chosen.id: chosen.name})
-        return Finding(
-            mention, None, entities, {"no_mention": 1} if chosen is Doubt.BAD_SPAN else {}
-        )
+        return Finding(mention, None, entities, {NO_MENTION: 1} if chosen is Doubt.BAD_SPAN else {})
 
     def opinion(self) -> tuple[Author, Iterator[DocumentOpinion]]:
         """What the opinion's file holds. It has no words of the model's own."""
