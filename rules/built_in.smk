@@ -55,7 +55,7 @@ rule held_out_models:
         outputs=rules.measure_outputs.output.out,
     output:
         out=directory(f"{families.folder}/held_out"),
-        stacked=f"{families.folder}/stacked.safetensors",
+        weights=f"{families.folder}/weights.safetensors",
     log:
         f"{LOGS}/held_out_models.log",
     benchmark:
@@ -75,7 +75,7 @@ rule built_in_model:
     """Train the model on all the outputs. A release ships a copy of it."""
     input:
         outputs=rules.measure_outputs.output.out,
-        stacked=rules.held_out_models.output.stacked,
+        weights=rules.held_out_models.output.weights,
     output:
         out=f"{OUT}/built_in.safetensors",
     log:
@@ -112,6 +112,7 @@ rule no_labels:
     params:
         code=code("no_labels"),
         second_opinions=settings["built_in"]["second_opinions"],
+        llms=settings["built_in"]["llms"],
         study=study.name,
     script:
         "../workflow/scripts/rule_no_labels.py"

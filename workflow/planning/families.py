@@ -30,6 +30,7 @@ class Families:
             self.bases[f"{name}_wikipedia"] = {"sources": [wikipedia, *catalogue], "links": links}
             names, wikipedia = self._kb(f"{name}_names"), self._kb(f"{name}_wikipedia")
         evidence = {"names": names, "wikipedia": wikipedia if family.get("wikipedia") else None}
+        evidence["opinions"] = f"{self.folder}/opinions/{name}" if family.get("ask") else None
         return {"name": name, "files": files, "learn": family.get("learn", True)} | evidence
 
     def linker_of(self, path: str) -> str | None:
@@ -55,9 +56,9 @@ class Families:
         }
 
     def inputs(self) -> list[str]:
-        """Every output and knowledge base."""
+        """Every output, knowledge base and folder of opinion files."""
         found = []
         for family in self.settings:
             found += [path for own in family["files"].values() for path in own.values()]
-            found += filter(None, [family["names"], family["wikipedia"]])
+            found += filter(None, [family["names"], family["wikipedia"], family["opinions"]])
         return found

@@ -1,4 +1,4 @@
-"""Mentions that a linker may have missed: repeats of its links, and other linkers' spans."""
+"""Mentions that a linker may have missed: repeats of its links, and others' spans."""
 
 import logging
 from bisect import bisect_left, insort
@@ -11,6 +11,8 @@ from kbrisk.datasets.matching import has_own_offsets, match_documents, match_men
 from kbrisk.datasets.spans import PIECE, cuts_word
 from kbrisk.documents import Document
 from kbrisk.io.csv_output import write_csv
+from kbrisk.links.answers import Answers, tagger_trust
+from kbrisk.links.opinion_files import Tag, opinion_in
 from kbrisk.links.outcomes import Outcome, is_wrong
 from kbrisk.links.table import Links
 from kbrisk.links.unlinked import Unlinked
@@ -36,6 +38,7 @@ class Missed:
     anywhere: Counter[str] = field(default_factory=Counter)  # and in the whole file
     unlinked: int = 0  # how often the file has its words without a link
     others: dict[str, str] = field(default_factory=dict)  # by linker, its entity for the span
+    tag: Tag | None = None  # if a tagger marks it
 
     @property
     def mention(self) -> str:
@@ -44,21 +47,25 @@ class Missed:
 
     @property
     def entity(self) -> str:
-        """The one with most votes. The linker itself has one, and breaks ties."""
+        """The one with most votes, if any. The linker itself has one, and breaks ties."""
         own = [id for id, _ in (self.here or self.anywhere).most_common(1)]
-        return Counter([*own, *self.others.values()]).most_common(1)[0][0]
+        votes = Counter([*own, *self.others.values()])
+        return votes.most_common(1)[0][0] if votes else ""
 
     @property
     def support(self) -> float:
-        """One for each other linker, one for a link in this document, and the share of its words'
-        occurrences that are linked, by Laplace's rule of succession."""
-        linked = self.anywhere.total()
-        return len(self.others) + bool(self.here) + (linked + 1) / (linked + self.unlinked + 2)
+        """One for each other linker, one for a link in this document, a tagger's confidence, and
+        the share of its words' occurrences that are linked, by Laplace's rule of succession."""
+        linked, tagged = self.anywhere.total(), self.tag.confidence if self.tag else 0
+        share = (linked + 1) / (linked + self.unlinked + 2)
+        return len(self.others) + bool(self.here) + tagged + share
 
     def reasons(self) -> Iterator[str]:
         """What speaks for it, in words."""
         for linker, entity in self.others.items():
             yield f"{linker} links it" + f" to {entity}" * (entity != self.entity)
+        if self.tag:
+            yield f"the tagger marks it as a name ({self.tag.type})"
         if linked := self.anywhere.total():
             here = f"{self.here.total():,} in this document" if self.here else "in other documents"
             yield (
@@ -135,6 +142,17 @@ def _of_other(links: Links, theirs: Sequence[Document]) -> Iterator[tuple[int, S
         yield from ((doc, (at.start, at.end), ours[m.entity]) for at, m in pairs if m.entity)
 
 
+def _of_tagger(links: Links, answers: Answers) -> Iterator[tuple[int, Tag]]:
+    """A tagger's names, by the number of our document, if it knows the file's kind of mention."""
+    if not tagger_trust(answers.tagged_share):
+        return
+    twins = match_documents(links.documents, answers.read.documents, by_text=True)
+    for doc, (document, twin) in enumerate(zip(links.documents, twins, strict=True)):
+        if twin and twin.text == document.text and has_own_offsets(document):
+            tags = opinion_in(twin, answers.read, answers.author).tags
+            yield from ((doc, tag) for tag in tags or ())
+
+
 def _repeats(document: Document, words: _Words) -> Iterable[Span]:
     """Only a running text has mentions that its file does not list."""
     listed = [(mention.start, mention.end) for mention in document.mentions]
@@ -178,6 +196,10 @@ def find_missed(
         for doc, span, entity in _of_other(links, other.documents):
             if missed := note(doc, span):
                 missed.others[other.name] = entity
+    for answers in links.answers:
+        for doc, tag in _of_tagger(links, answers):
+            if missed := note(doc, (tag.start, tag.end)):
+                missed.tag = tag
     times = Counter(missed.mention for missed in found.values())
     for (doc, _), missed in found.items():
         text = missed.mention
@@ -206,4 +228,6 @@ def write_missed(missed: list[Missed], out: Path) -> None:
         f"{out} lists {len(missed):,} mentions that the linker may have missed, the likeliest "
         "first. To add some, write yes in a new column named verdict, and give the file to "
         "kbrisk apply with --verdicts."
+        + " A row without an entity needs the right one instead, in a column named gold."
+        * any(not m.entity for m in missed)
     )

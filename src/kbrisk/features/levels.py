@@ -44,7 +44,7 @@ def rows_by_level(pairs: Pairs) -> dict[str, np.ndarray]:
 def offered_at(pairs: Pairs, level: str) -> np.ndarray:
     """A mask of the pairs that there would be if the linker told no more than that level."""
     listed = np.isfinite(pairs.rank) if level in (ALL_SCORES, RANKED) else pairs.predicted
-    return listed | pairs.from_prior | pairs.chosen_by.any(1)
+    return listed | pairs.is_offered
 
 
 def reduced_to(pairs: Pairs, level: str) -> Pairs:

@@ -12,6 +12,7 @@ import kbrisk.features.names
 import kbrisk.features.strings  # noqa: F401 (all these fill FEATURES)
 from kbrisk.documents import TEST, VALIDATION
 from kbrisk.errors import InputError
+from kbrisk.features.answers import answer_metrics, asked_models
 from kbrisk.features.evidence import Evidence
 from kbrisk.features.linker_metrics import with_output
 from kbrisk.features.pairs import Pairs, batches
@@ -123,11 +124,13 @@ def measure_links(links: Links, names: Iterable[str] | None = None, **settings: 
 
 
 def pairs_of(links: Links, names: Iterable[str]) -> Pairs:
-    """The links' pairs with the named features, the linker's output and the others' opinions."""
+    """The links' pairs with the named features, the linker's output, opinions and answers."""
     evidence = measure_links(links, names, **links.kb.evidence_settings)
     shape = len(links.opinions), len(links)
     return replace(
         with_output(evidence, links.predictions()),
+        metrics=evidence.metrics | answer_metrics(links),
+        asked=asked_models(links),
         stances=np.reshape([other.stance for other in links.opinions], shape).astype(np.int8).T,
         their_confidence=np.reshape([other.confidence for other in links.opinions], shape).T,
         chosen_by=links.chosen_by,

@@ -19,6 +19,8 @@ _BY_PAIR = (
 )
 _CLOSE = 3  # of the linker's candidates, those that may take its choice's place
 MENTIONS_AT_ONCE = 50_000
+# The metrics that say whether a model of `kbrisk ask` prefers a candidate to the linker's choice.
+ENCODER_CHOICE, LLM_CHOICE = "encoder_choice", "llm_choice"
 
 
 def batches(doc: np.ndarray, size: np.ndarray | int = 1) -> Iterator[slice]:
@@ -77,6 +79,7 @@ class Pairs(Record, kind="Pairs"):
     their_confidence: np.ndarray = field(default_factory=_empty)  # (mentions, linkers)
     chosen_by: np.ndarray = field(default_factory=_empty)  # (pairs, linkers)
     higher_is_better: bool = False  # whether that is known of the scores, and not just assumed
+    asked: list[str] = field(default_factory=list)  # the models whose answers are among the metrics
 
     def __post_init__(self) -> None:
         mentions, pairs = len(self.row), len(self.entity)
@@ -115,9 +118,17 @@ class Pairs(Record, kind="Pairs"):
         return self.rank < _CLOSE
 
     @property
+    def is_offered(self) -> np.ndarray:
+        """(pairs,) whether the prior, another linker or a model that was asked offers it."""
+        offered = self.from_prior | self.chosen_by.any(1)
+        for name in self.metrics.keys() & {ENCODER_CHOICE, LLM_CHOICE}:
+            offered |= self.metrics[name] > 0
+        return offered
+
+    @property
     def competing(self) -> np.ndarray:
         """(pairs,) whether it is a candidate that could take the place of the linker's choice."""
-        return (self.is_close | self.from_prior | self.chosen_by.any(1)) & ~self.predicted
+        return (self.is_close | self.is_offered) & ~self.predicted
 
     @cached_property
     def opinion_count(self) -> np.ndarray:

@@ -29,6 +29,8 @@ Group = Literal[
     "repeats",
     "document",
     "opinions",
+    "encoder",
+    "tagger",
 ]
 # The sets of features that kbrisk_plus's setting `ideas` switches on, and an ablation off.
 Idea = Literal["gaps", "confidence", "fit", "evidence", "document"]
@@ -73,7 +75,7 @@ def feature(
 
 
 def declare_joined(name: str, group: Group, **more: Any) -> None:
-    """Register a feature that a study adds to `Pairs.metrics` itself."""
+    """Register a feature that is added to `Pairs.metrics`, and not measured from evidence."""
     FEATURES[name] = Feature(
         name, lambda table: table[name], group, False, frozenset([name]), **more
     )

@@ -35,6 +35,13 @@ from kbrisk.ranks import position_among, quantiles
 log = logging.getLogger(__name__)
 
 LEAD = "_lead"  # ends the name of an entity's number less the highest among the other entities
+# The share of a file's spans that a tagger marks, where it starts to count and where it does fully.
+_NO_TRUST, _FULL_TRUST = 0.25, 0.5
+
+
+def tagger_trust(tagged_share: np.ndarray | float) -> np.ndarray:
+    """From 0 to 1. A tagger that marks few of a file's spans does not know its kind of mention."""
+    return np.clip((tagged_share - _NO_TRUST) / (_FULL_TRUST - _NO_TRUST), 0, 1)
 
 
 @dataclass

@@ -1,13 +1,14 @@
 """Reasons in plain words, for the feature groups that raised a link's risk the most.
 
 The model chooses the group. The sentence states a fact about it, and is left out if no fact of that
-group speaks against the link. That an id is obsolete is always said, and first. A link near the
-top that is left without a reason gets any fact that speaks against it, or else its rank.
+group speaks against the link. That an id is obsolete, or that an LLM disputes it, is always said,
+and first. A link near the top that is left without a reason gets any fact that speaks against it,
+or else its rank.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -21,6 +22,8 @@ from kbrisk.features.pairs import Pairs
 from kbrisk.features.phrases import STEM, fold, has_word, phrase
 from kbrisk.features.table import FeatureTable
 from kbrisk.io.spool import Computed
+from kbrisk.links.answers import tagger_trust
+from kbrisk.links.opinion_files import LLM
 from kbrisk.links.stances import Stance
 from kbrisk.links.table import Links
 
@@ -34,6 +37,11 @@ _LATE_ID = 6  # the logarithm of a Wikidata id
 _LONGEST = 80  # characters of a quoted name
 # An obsolete entity has no prior, and its name often begins with "obsolete". These would say so.
 _ABOUT_THE_NAME = frozenset({"name", "context", "prior"})
+_COMPARED = {  # what a low value of each of the encoder's numbers says
+    "name_cosine": "the mention far from the entity's name",
+    "context_cosine": "the context far from the entity's description",
+    "context_name_cosine": "the context far from the entity's name",
+}
 
 
 @lru_cache(maxsize=1 << 16)
@@ -196,6 +204,51 @@ def _opinions(facts: _Facts, row: int) -> str | None:
         for (verb, rest), names in strongest[:2]
     ]
     return ", and ".join(clauses) or None
+
+
+def _preferred(facts: _Facts, row: int, answers: int) -> str:
+    """What to call the entity that one file's model prefers to a link's."""
+    first, last = facts.first[row : row + 2]
+    return facts.called(first + int(facts.links.preferred_by[first:last, answers].argmax()), row)
+
+
+def _disputes(facts: _Facts, row: int) -> Iterator[str]:
+    for number, answers in enumerate(facts.links.answers):
+        stance, who = answers.stance[row], answers.author.llm
+        if answers.author.kind != LLM:
+            continue
+        if stance == Stance.OTHER:
+            yield f"{who} links it to {_preferred(facts, row, number)}"
+        elif stance == Stance.ABSTAINED:
+            yield f"{who} finds none of the candidates right"
+        elif stance == Stance.NO_SPAN:
+            yield f"{who} finds the span wrong, or no mention"
+
+
+@_reason("encoder")
+def _encoder(facts: _Facts, row: int) -> str | None:
+    for number, answers in enumerate(facts.links.answers):
+        low = [(own[row], name) for name, own in answers.ranks.items() if name in _COMPARED]
+        rank, name = min((own for own in low if own[0] <= _LOW), default=(1, ""))
+        said = []
+        if name:
+            cosine, percent = answers.numbers[name][row], np.ceil(100 * rank)
+            said.append(f"{_COMPARED[name]} (cosine {cosine:.2f}, among the lowest {percent:.0f}%)")
+        if answers.author.kind != LLM and answers.stance[row] == Stance.OTHER:
+            said.append(f"{_preferred(facts, row, number)} closer in meaning")
+        if said:
+            return f"the encoder finds {', and '.join(said)}"
+    return None
+
+
+@_reason("tagger")
+def _tagger(facts: _Facts, row: int) -> str | None:
+    for answers in (own for own in facts.links.answers if tagger_trust(own.tagged_share)):
+        if answers.tagged[row] == Stance.OVERLAP_OTHER:
+            return f"the tagger marks {_quoted(answers.texts[row] or '')} instead"
+        if answers.tagged[row] == Stance.NO_SPAN:
+            return "the tagger sees no name here"
+    return None
 
 
 @_reason("name")
@@ -424,6 +477,7 @@ def reasons(
 
     def of_link(row: int) -> list[str]:
         own = [obsolete[row]] if row in obsolete else []
+        own = [*own, *_disputes(facts, row)][:MOST] if links.answers else own
         raised = [
             (-part[row], n) for n, (_, part) in enumerate(parts) if part[row] > _MIN_CONTRIBUTION
         ]

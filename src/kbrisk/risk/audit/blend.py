@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbrisk.features.levels import ALL_SCORES, ONE_SCORE
+from kbrisk.features.levels import ALL_SCORES, LEVELS, ONE_SCORE
 from kbrisk.io.store import Record, stored
 from kbrisk.risk.audit.contributions import Contributions
 
 _CLEARLY = math.log(0.95 / 0.05)  # the odds at which a score is turned round
 _ENOUGH = 20  # links, for their rank correlation to be nearly normal
+OFFSETS = ("span_offset", "span_offset_beside_opinions")
+_OF_SPAN = (*OFFSETS, "span_trees_beside_opinions", "votes")
 
 
 class Circumstances(NamedTuple):
@@ -29,24 +31,41 @@ class Circumstances(NamedTuple):
 
 @dataclass
 class Weights(Record, kind="Weights"):
-    """What each part of a link's log-odds is multiplied by."""
+    """What each part of the log-odds of a wrong entity, and of a wrong span, is multiplied by."""
 
     trees: float = stored("trees")  # all their feature groups but the second opinions
     opinions: float = stored("opinions")
     score: float = stored("score")  # negative if low scores are the good ones
     score_beside_opinions: float = stored("score_beside_opinions")  # for a link that has some
     gap: float = stored("gap")
+    # An offset is added to the span's log-odds. At -inf, no span is wrong.
+    span_offset: float = stored("span_offset", default=-math.inf)
+    # For a link that has second opinions:
+    span_offset_beside_opinions: float = stored("span_offset_beside_opinions", default=-math.inf)
+    span_trees_beside_opinions: float = stored("span_trees_beside_opinions", default=0)
+    votes: float = stored("votes", default=0)
+    answers: bool = stored("answers", default=True)  # whether those of `kbrisk ask` count
 
-    def apply(
+    def of_entity(
         self, trees: Contributions, score: np.ndarray, gap: np.ndarray, has_opinion: np.ndarray
     ) -> Contributions:
-        """The links' log-odds, from the trees' and the `doubt` of their scores and gaps."""
+        """The log-odds of wrong entities, from the trees' and the `doubt` of scores and gaps."""
         by_group = {
             group: part * (self.opinions if group == "opinions" else self.trees)
             for group, part in trees.by_group.items()
         }
         own = self.of_signal(score, gap, has_opinion)
         return Contributions(trees.base, by_group).plus({"confidence": own})
+
+    def of_span(
+        self, trees: Contributions, agreeing: np.ndarray, opinions: np.ndarray
+    ) -> Contributions:
+        """The log-odds of wrong spans, from the trees' and how many of the `opinions` agree."""
+        weight = np.where(opinions, self.span_trees_beside_opinions, 1)
+        offset = np.where(opinions, self.span_offset_beside_opinions, self.span_offset)
+        by_group = {group: weight * part for group, part in trees.by_group.items()}
+        against = np.log((opinions - agreeing + 0.5) / (agreeing + 0.5))  # the empirical logit
+        return Contributions(trees.base + offset, by_group).plus({"opinions": self.votes * against})
 
     def of_signal(self, score: np.ndarray, gap: np.ndarray, has_opinion: np.ndarray) -> np.ndarray:
         """The part of those log-odds that the linker's own signal gives."""
@@ -71,6 +90,7 @@ TERMS: dict[str, tuple[tuple[str, ...], str, Callable[[Circumstances], float]]] 
     "gap": ((ALL_SCORES,), "gap", lambda seen: 1),
     "trees_beside_gap": ((ALL_SCORES,), "trees", lambda seen: seen.wikipedia or seen.named),
     "opinions": ((ONE_SCORE, ALL_SCORES), "opinions", lambda seen: 1),
+    **{name: (tuple(LEVELS), name, lambda seen: 1) for name in _OF_SPAN},
 }
 
 
@@ -78,13 +98,14 @@ def term_weights(coefficients: Mapping[str, float], seen: Circumstances) -> Weig
     """The weights that some terms add up to. Without scores, the trees count as they are."""
     alone = float(seen.level not in (ONE_SCORE, ALL_SCORES))
     weights = {"trees": alone, "opinions": alone, "score": 0, "score_beside_opinions": 0, "gap": 0}
+    weights |= dict.fromkeys(_OF_SPAN, 0)
     for name, coefficient in coefficients.items():
         levels, weight, factor = TERMS[name]
         if seen.level in levels:
             weights[weight] += coefficient * factor(seen)
     if not seen.opinions:  # the trees still split on their absence
         weights["opinions"] = weights["trees"]
-    return Weights(**weights)
+    return Weights(**weights, answers=True)
 
 
 @dataclass

@@ -4,23 +4,32 @@ The trees never see a score, so they suit any linker. A score enters as its rank
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from kbrisk.features.levels import top_two
 from kbrisk.features.pairs import Pairs
 from kbrisk.features.table import FeatureTable
 from kbrisk.io.store import Record, stored
+from kbrisk.links.stances import Stance
+from kbrisk.risk.audit.answers import CANDIDATE, ENTITY, SPAN, AnswerWeights, signals
 from kbrisk.risk.audit.blend import Blend, Circumstances, Weights
 from kbrisk.risk.audit.contributions import Contributions
+from kbrisk.risk.audit.learning import LogOdds
 from kbrisk.risk.audit.scores import ScoreScale, agreement
 from kbrisk.risk.trees import Trees
 
 SHIPPED = Path(__file__).with_name("built_in.safetensors")
+
+
+class Faults(NamedTuple):
+    """The log-odds of the two ways in which links may be wrong."""
+
+    entity: Contributions  # if the span is right
+    span: Contributions
 
 
 @dataclass
@@ -30,23 +39,20 @@ class BuiltIn(Record, kind="built-in model"):
     entity: Trees = stored("entity_trees")  # is the entity wrong, if the span is right?
     span: Trees = stored("span_trees")  # is the span wrong, or no mention at all?
     candidate: Trees = stored("candidate_trees")  # is this candidate right, if the link is wrong?
-    span_weight: float = stored("span_weight")  # multiplies the chance of a wrong span
     blend: Blend = stored("blend")
+    answers: AnswerWeights = stored("answer_weights")
 
     scale: ClassVar[type[ScoreScale]] = ScoreScale  # how it reads a linker's scores
 
-    def by_trees(self, table: FeatureTable) -> Contributions:
-        """The log-odds that each link is wrong in any way, without the linker's own signal."""
+    def by_trees(self, table: FeatureTable) -> Faults:
+        """What the trees make of each link, without the linker's own signal."""
         links = table.pairs.choice
-        of_entity = self.entity.by_group(table.matrix(self.entity.features, links))
-        entity = Contributions(np.full(len(links), self.entity.start), of_entity)
-        of_span = self.span.by_group(table.matrix(self.span.features, links))
-        wrong_span = self.span_weight * expit(self.span.start + np.sum([*of_span.values()], 0))
-        # The odds of either fault are (the entity's odds + wrong_span) / (1 - wrong_span).
-        added = np.log1p(wrong_span * np.exp(-entity.total)) - np.log1p(-wrong_span)
-        blame = {group: np.maximum(part, 1e-9) for group, part in of_span.items()}
-        whole = sum(blame.values())
-        return entity.plus({group: added * share / whole for group, share in blame.items()})
+
+        def by(trees: Trees) -> Contributions:
+            by_group = trees.by_group(table.matrix(trees.features, links))
+            return Contributions(np.full(len(links), trees.start), by_group)
+
+        return Faults(by(self.entity), by(self.span))
 
     def of_candidates(self, table: FeatureTable) -> np.ndarray:
         """(pairs,) the log-odds that each is right if its link is wrong; -inf unless competing."""
@@ -65,15 +71,16 @@ class Baseline:
         self.score = self.top_two[0]
 
     @cached_property
-    def _by_trees(self) -> tuple[Contributions, np.ndarray]:
+    def _by_trees(self) -> tuple[Faults, np.ndarray]:
         model, tables = self.model, (table for _, table in self.table.batches())
         links, pairs = zip(
             *((model.by_trees(t), model.of_candidates(t)) for t in tables), strict=True
         )
-        return Contributions.joined(links), np.concatenate(pairs)
+        entity, span = map(Contributions.joined, zip(*links, strict=True))
+        return Faults(entity, span), np.concatenate(pairs)
 
     @property
-    def trees(self) -> Contributions:
+    def trees(self) -> Faults:
         """The links' log-odds by the trees alone."""
         return self._by_trees[0]
 
@@ -93,7 +100,7 @@ class Baseline:
         ).T
         return Circumstances(
             level,
-            *agreement(self.score[rows], self.trees.total[rows]),
+            *agreement(self.score[rows], self.trees.entity.total[rows]),
             wikipedia=bool((wikipedia == 1).mean() > 0.5),
             named=bool(np.isfinite(similarity).mean() > 0.5),
             opinions=bool(self.pairs.opinion_count[rows].any()),
@@ -104,7 +111,19 @@ class Baseline:
         """The weights for some links of one level."""
         return self.model.blend.weights(self.circumstances(level, rows))
 
-    def links(self, scale: ScoreScale, weights: Weights) -> Contributions:
-        """All the links' log-odds of error. They hold for those that the arguments are for."""
+    def faults(self, scale: ScoreScale, weights: Weights) -> Faults:
+        """What the trees and the linker's own signal make of the links, without any answers."""
         score, gap = scale.doubts(self.top_two)
-        return weights.apply(self.trees, score, gap, self.pairs.opinion_count > 0)
+        opinions, agreeing = self.pairs.opinion_count, (self.pairs.stances == Stance.SAME).sum(1)
+        return Faults(
+            weights.of_entity(self.trees.entity, score, gap, opinions > 0),
+            weights.of_span(self.trees.span, agreeing, opinions),
+        )
+
+    def log_odds(self, scale: ScoreScale, weights: Weights) -> LogOdds:
+        """The log-odds of all the links. They hold for those that the arguments are for."""
+        entity, span = self.faults(scale, weights)
+        found = signals(self.table, entity.total) if weights.answers else []
+        added = partial(self.model.answers.added, list(found))
+        links = entity.plus(added(ENTITY)).or_else(span.plus(added(SPAN)))
+        return LogOdds(links, sum(added(CANDIDATE).values(), self.candidates))

@@ -6,6 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 
+def either(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The log-odds that either of two independent events happens, from the log-odds of each."""
+    return np.logaddexp(first, second + np.logaddexp(0, first))
+
+
 class Contributions(NamedTuple):
     """Log-odds, split by feature group. Every array is (rows,)."""
 
@@ -31,6 +36,14 @@ class Contributions(NamedTuple):
         """With more added to some groups."""
         sums = {group: self.by_group.get(group, 0) + part for group, part in added.items()}
         return Contributions(self.base, self.by_group | sums)
+
+    def or_else(self, other: "Contributions") -> "Contributions":
+        """The log-odds of this fault or another. What that adds goes to the groups behind it."""
+        own = self.total
+        added = either(own, other.total) - own
+        blame = {group: np.maximum(part, 1e-9) for group, part in other.by_group.items()}
+        whole = sum(blame.values())
+        return self.plus({group: added * share / whole for group, share in blame.items()})
 
     def put(self, rows: np.ndarray, own: "Contributions") -> None:
         """Overwrite some rows with `own`, which has just those."""

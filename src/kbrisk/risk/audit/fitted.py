@@ -36,6 +36,7 @@ class Fitted(Record, kind="Fitted"):
     opinions: int = stored("opinions")
     # Whether cross-validation, with enough errors, did not show that it beats a random order.
     is_like_chance: bool = stored("like_chance", default=False)
+    asked: list[str] | None = stored("asked_models", default=None)  # see `Pairs.asked`
 
     def is_rescaled(self, baseline: Baseline, rows: np.ndarray) -> bool:
         """Whether the scores of some links are unlike those of the fitting."""
@@ -56,6 +57,11 @@ class Fitted(Record, kind="Fitted"):
             return (
                 f"the model was fitted with {self.opinions} second opinions, and there are {given}"
             )
+        if baseline.pairs.asked != (self.asked or []):
+            then, now = (
+                " and ".join(own or ["no model"]) for own in (self.asked, baseline.pairs.asked)
+            )
+            return f"the model was fitted with the opinion of {then}, and there is that of {now}"
         size = effective_size(baseline.pairs.doc[rows])
         if self.calibration and differ(self.log_odds, self.size, log_odds[rows], size):
             more = "riskier" if np.median(log_odds[rows]) > np.median(self.log_odds) else "safer"

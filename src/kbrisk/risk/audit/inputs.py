@@ -2,6 +2,7 @@
 
 from typing import get_args
 
+from kbrisk.features.answers import TO_LEARN_FROM
 from kbrisk.features.registry import Idea
 from kbrisk.features.table import GAP, OVER_DISPUTED, OVER_LINK, OVER_PRIOR, FeatureTable
 
@@ -39,6 +40,10 @@ LINK_FEATURES = (
     *(name + OVER_PRIOR for name in _OF_WIKI),
     *(name + OVER_DISPUTED for name in _COMPARED),
 )
+# Trees learn little from other linkers' spans that their plain vote does not say better.
+SPAN_FEATURES = tuple(
+    name for name in LINK_FEATURES if name not in _OF_OPINIONS and not name.endswith(OVER_DISPUTED)
+)
 CANDIDATE_FEATURES = (
     *(*_OF_PAIR, "vote_share", "close_rank", "competing_candidates"),
     *(name + OVER_LINK for name in _COMPARED),
@@ -51,6 +56,6 @@ def residual_features(table: FeatureTable) -> tuple[list[str], list[str]]:
     """A residual model's features of links and of candidates: the above, and kbrisk_plus's."""
     # Whether `linker_rank` is given depends on the whole file. `linker_place` says the same.
     more = [name for name in table.of_ideas(get_args(Idea)) if not name.startswith("linker_rank")]
-    of_links = dict.fromkeys([*LINK_FEATURES, *more])
+    of_links = dict.fromkeys([*LINK_FEATURES, *more, *TO_LEARN_FROM])
     of_candidates = [*CANDIDATE_FEATURES, *(name for name in more if name.endswith(GAP))]
     return [n for n in of_links if n in table], [n for n in of_candidates if n in table]

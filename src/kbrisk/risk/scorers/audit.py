@@ -133,14 +133,14 @@ class AuditScorer(RiskScorer, kind="audit"):
             log_odds=quantiles(start.links.total[typical]),
             opinions=usual_opinions(baseline, rows),
             is_like_chance=is_like_chance,
+            asked=pairs.asked,
         )
 
     def start(
         self, baseline: Baseline, scale: ScoreScale, weights: Weights
     ) -> tuple[FeatureTable, LogOdds]:
         """What a residual model works from: its features, and the built-in model's output."""
-        log_odds = LogOdds(baseline.links(scale, weights), baseline.candidates)
-        return self._table(baseline.table, scale), log_odds
+        return self._table(baseline.table, scale), baseline.log_odds(scale, weights)
 
     def _table(self, table: FeatureTable, scale: ScoreScale) -> FeatureTable:
         return table.with_scores(scale.standardised(table.pairs.score), self.temperature)
@@ -177,7 +177,7 @@ class AuditScorer(RiskScorer, kind="audit"):
 
     def _at_other_level(self, baseline: Baseline, level: str, rows: np.ndarray) -> LogOdds:
         """The built-in model's log-odds, averaged with those of any poorer level that is fitted."""
-        links = baseline.links(baseline.scale(rows), _weights(baseline, level, rows))
+        links, candidates = baseline.log_odds(baseline.scale(rows), _weights(baseline, level, rows))
         if poorer := next((name for name in LEVELS[level] if name in self.levels_), None):
             reduced = Baseline(self.built_in_, reduced_to(baseline.pairs, poorer))
             table, start = self.start(reduced, reduced.scale(rows), reduced.weights(poorer, rows))
@@ -185,7 +185,7 @@ class AuditScorer(RiskScorer, kind="audit"):
             both = learned.plus(links.by_group)
             halves = {group: part / 2 for group, part in both.by_group.items()}
             links = Contributions((learned.base + links.base) / 2, halves)
-        return LogOdds(links, baseline.candidates)
+        return LogOdds(links, candidates)
 
     def with_verdicts(
         self,
@@ -291,9 +291,9 @@ def _better_signal(
     wrong = pairs.wrong[drawn]
     if not _can_compare(wrong):
         return None
-    signals = [Weights(0, 0, 1, 1, 0), Weights(0, 0, 0, 0, 1)]
+    signals = [Weights(0, 0, 1, 1, 0, answers=False), Weights(0, 0, 0, 0, 1, answers=False)]
     if not pairs.higher_is_better:
-        signals.append(Weights(0, 0, -1, -1, 0))
+        signals.append(Weights(0, 0, -1, -1, 0, answers=False))
     risks = [_by_signal(pairs, scale, weights)[drawn] for weights in signals]
     best = int(np.argmax([auroc(wrong, own) for own in risks]))
     is_better = auroc(wrong, risks[best]) > auroc(wrong, risk) and beats_chance(wrong, risks[best])

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 
 from kbrisk.audit.review.sampling import repeats
 from kbrisk.auroc import auroc
@@ -20,7 +21,17 @@ from kbrisk.risk.scorers.audit import AuditScorer
 from kbrisk.study.audits.review_loop import KNOWN_LINKS
 from kbrisk.study.evaluation.bootstrap import auroc_draws, document_weights
 from kbrisk.study.pretraining.models import without
-from kbrisk.study.pretraining.outputs import NAMES, WIKIPEDIA, Output, load_outputs, with_opinions
+from kbrisk.study.pretraining.outputs import (
+    NAMES,
+    WIKIPEDIA,
+    Output,
+    answered_by,
+    load_outputs,
+    models_asked,
+    with_llm,
+    with_opinions,
+)
+from kbrisk.study.reporting.audit_layouts import ASKED_SHARES, llm_setting
 
 _DRAWS = 2000
 
@@ -35,6 +46,25 @@ def _opinions(others: list[str], preferred: list[str]) -> dict[str, list[int]]:
     return {name: linkers for name, linkers in options.items() if linkers or name == "none"}
 
 
+def _settings(
+    output: Output, evidence: str, scorer: AuditScorer, preferred: list[str], llms: list[str]
+) -> Iterator[tuple[str, Pairs]]:
+    """The pairs with each set of opinions, after its name in the table."""
+    measured = output.pairs[evidence]
+    for name, linkers in _opinions(output.others, preferred).items():
+        yield name, with_opinions(measured, linkers)
+    if asked := models_asked(measured):
+        yield from ((model, with_opinions(measured, [], [model])) for model in asked)
+        yield "ask", with_opinions(measured, [], asked)
+        if output.others:
+            yield "all_and_ask", with_opinions(measured, range(len(output.others)), asked)
+    llm = next((n for n, name in enumerate(output.others) if name in llms), None)
+    if llm is not None and evidence == NAMES:
+        risk, answers = scorer.score(with_opinions(measured, [])), answered_by(measured, llm)
+        for share in ASKED_SHARES:
+            yield llm_setting(share), with_llm(measured, *answers, risk, share)
+
+
 def _own_risk(pairs: Pairs, wrong: np.ndarray, rows: np.ndarray) -> np.ndarray | None:
     """The better of the linker's score and its top-two gap, (rows,); None without scores."""
     risks = [-signal[rows] for signal in own_signals(pairs) if np.isfinite(signal[rows]).any()]
@@ -46,9 +76,13 @@ def _measure(output: Output, pairs: Pairs, risk: np.ndarray, rows: np.ndarray) -
     """The AUROC on some links, beside that of what is free."""
     wrong, risk = output.wrong[rows], risk[rows]
     row = {"links": len(wrong), "errors": wrong.sum(), "auroc": auroc(wrong, risk)}
+    own = _own_risk(pairs, wrong, rows)
     if pairs.stances.shape[1]:
-        row["voting_auroc"] = auroc(wrong, -pairs.chosen_by[pairs.choice[rows]].sum(1))
-    if (own := _own_risk(pairs, wrong, rows)) is not None:
+        votes = pairs.chosen_by[pairs.choice[rows]].sum(1)
+        row["voting_auroc"] = auroc(wrong, -votes)
+        if own is not None:  # the score only breaks the votes' ties
+            row["votes_then_own_auroc"] = auroc(wrong, rankdata(own) / (len(own) + 1) - votes)
+    if own is not None:
         documents, doc = np.unique(pairs.doc[rows], return_inverse=True)
         weights = document_weights(output.linker, len(documents), _DRAWS)
         ours, theirs = (auroc_draws(r[None], wrong, doc, weights) for r in (risk, own))
@@ -89,7 +123,13 @@ def _known_links(output: Output, pairs: Pairs, found: Assessment) -> dict[str, n
 
 
 def evaluate_with_no_labels(
-    outputs: Path, models: Path, second_opinions: list[str], study: str, table: Path, known: Path
+    outputs: Path,
+    models: Path,
+    second_opinions: list[str],
+    llms: list[str],
+    study: str,
+    table: Path,
+    known: Path,
 ) -> None:
     """Write the table of AUROCs, and store each link's risk and truth for the review loop."""
     rows = []
@@ -98,9 +138,8 @@ def evaluate_with_no_labels(
         scorer = AuditScorer.unfitted(BuiltIn.load(without(models, output.linker)))
         corpora = "test" if output.is_test else "other"
         about = {"family": output.family, "linker": output.linker, "corpora": corpora}
-        for evidence, measured in output.pairs.items():
-            for opinions, linkers in _opinions(output.others, second_opinions).items():
-                pairs = with_opinions(measured, linkers)
+        for evidence in output.pairs:
+            for opinions, pairs in _settings(output, evidence, scorer, second_opinions, llms):
                 found = scorer.assess(pairs)
                 for counted, chosen in _selections(output, evidence):
                     setting = {"counted": counted, "evidence": evidence, "opinions": opinions}
@@ -108,7 +147,7 @@ def evaluate_with_no_labels(
                     if counted == "gold_spans" and not output.has_title[chosen].all():
                         row["title_auroc"] = auroc(output.wrong[chosen], ~output.has_title[chosen])
                     rows.append(row)
-                if evidence == NAMES and opinions != "one":
+                if evidence == NAMES and opinions in ("none", "all"):
                     pooled = stored.setdefault(f"{output.family} {output.linker} {opinions}", {})
                     columns = _known_links(output, pairs, found)
                     # Two outputs' links are no repeats of each other.

@@ -1,7 +1,7 @@
 """Linkers' labelled outputs, measured once for all the models that learn from them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,14 @@ from kbrisk.audit.model import Model
 from kbrisk.datasets import elevant
 from kbrisk.datasets.formats import Input, read_input
 from kbrisk.errors import InputError
+from kbrisk.features.answers import LLM_DISPUTES, OF_MODEL
 from kbrisk.features.measure import with_labels
-from kbrisk.features.pairs import Pairs
+from kbrisk.features.pairs import LLM_CHOICE, Pairs
 from kbrisk.io.store import Record, load_state, save_state, with_records
 from kbrisk.kb.knowledge_base import KnowledgeBase
+from kbrisk.links.opinion_files import LLM
 from kbrisk.links.outcomes import Outcome, is_settled, is_wrong
+from kbrisk.links.stances import Stance
 from kbrisk.links.table import Links, links_of
 from kbrisk.links.verdicts import own_verdicts
 from kbrisk.progress import progress
@@ -45,16 +48,43 @@ class Output(Record, kind="Output"):
     has_title: np.ndarray
 
 
-def with_opinions(pairs: Pairs, linkers: Sequence[int]) -> Pairs:
-    """The pairs as they would be with only some of the other linkers."""
+def with_opinions(pairs: Pairs, linkers: Sequence[int], asked: Collection[str] = ()) -> Pairs:
+    """The pairs with only some of the other linkers, and of the models in `OF_MODEL`."""
     kept = list(linkers)
+    unasked = {name for model, names in OF_MODEL.items() if model not in asked for name in names}
     fewer = replace(
         pairs,
+        metrics={name: values for name, values in pairs.metrics.items() if name not in unasked},
         stances=pairs.stances[:, kept],
         their_confidence=pairs.their_confidence[:, kept],
         chosen_by=pairs.chosen_by[:, kept],
     )
-    return fewer.keep(np.isfinite(fewer.rank) | fewer.from_prior | fewer.chosen_by.any(1))
+    return fewer.keep(np.isfinite(fewer.rank) | fewer.is_offered)
+
+
+def models_asked(pairs: Pairs) -> list[str]:
+    """Those of `OF_MODEL` that found something about the pairs."""
+    return [model for model, names in OF_MODEL.items() if names[0] in pairs.metrics]
+
+
+def answered_by(pairs: Pairs, linker: int) -> tuple[np.ndarray, np.ndarray]:
+    """Masks of the links whose very span another linker marked, and of the pairs that it chose."""
+    same_span = (Stance.SAME, Stance.OTHER, Stance.ABSTAINED)
+    return np.isin(pairs.stances[:, linker], same_span), pairs.chosen_by[:, linker]
+
+
+def with_llm(
+    pairs: Pairs, answered: np.ndarray, chosen: np.ndarray, risk: np.ndarray, share: float
+) -> Pairs:
+    """The pairs with no opinion but an LLM's, which was asked about the riskiest `share`.
+
+    `answered` and `chosen` are what it would say of all the links, as `answered_by` gives them.
+    """
+    is_asked = answered & (np.argsort(np.argsort(-risk, kind="stable")) < share * len(risk))
+    disputes = np.where(is_asked, ~chosen[pairs.choice], np.nan)[pairs.mention]
+    choice = chosen & (disputes == 1)
+    answers = {LLM_DISPUTES: disputes.astype(np.float32), LLM_CHOICE: choice.astype(np.float32)}
+    return with_opinions(replace(pairs, metrics=pairs.metrics | answers), [], [LLM])
 
 
 def pooled_output(linker: str, files: dict[str, Path]) -> tuple[Input, list[str]]:
@@ -64,6 +94,13 @@ def pooled_output(linker: str, files: dict[str, Path]) -> tuple[Input, list[str]
     documents = [replace(document, id=f"{corpus}/{document.id}") for corpus, document in found]
     pooled = replace(next(iter(reads.values())), name=linker, documents=documents)
     return pooled, [corpus for corpus, _ in found]
+
+
+def _answers(folder: str | None, linker: str, corpora: list[str]) -> list[Input]:
+    """A linker's opinion files as one input. It has none where there was nothing to read."""
+    paths = {c: Path(folder, linker, f"{c}.jsonl.gz") for c in corpora} if folder else {}
+    files = {corpus: path for corpus, path in paths.items() if path.exists()}
+    return [pooled_output(f"the opinion of {linker}", files)[0]] if files else []
 
 
 def _bad_spans(links: Links, files: dict[str, Path], is_complete: np.ndarray) -> np.ndarray:
@@ -101,10 +138,13 @@ def _of_family(
     pooled = {linker: pooled_output(linker, own) for linker, own in files.items()}
     for linker, (read, of_documents) in progress(pooled.items(), family["name"]):
         others = [other for other, _ in pooled.values() if other is not read]
+        answers = _answers(family["opinions"], linker, corpora)
         pairs = {}
         for evidence, model in reversed(models.items()):  # those with NAMES are needed below
             counts = model.candidates, model.prior_candidates
-            links = links_of(model.kb, read.documents, *counts, others)
+            links = links_of(
+                model.kb, read.documents, *counts, others + answers * (evidence == NAMES)
+            )
             verdicts = own_verdicts(links, linker)
             pairs[evidence] = with_labels(model.pairs(links), links, verdicts)
         corpus, outcome = np.array(of_documents)[links.doc], verdicts.outcome
@@ -133,8 +173,9 @@ def measure_outputs(
 ) -> None:
     """Store each linker's links on the test corpora, and on the others.
 
-    A family has a `name`, `files` (by linker, then by corpus), and the folders of its knowledge
-    bases under "names" and "wikipedia", either of which may be None.
+    A family has a `name` and `files` (by linker, then by corpus). The folders of its knowledge
+    bases are under "names" and "wikipedia", and that of its opinion files under "opinions". Any of
+    these may be None.
     """
     if not families:
         raise InputError(

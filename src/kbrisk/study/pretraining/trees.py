@@ -11,7 +11,7 @@ import numpy as np
 
 from kbrisk.errors import InputError
 from kbrisk.features.table import FeatureTable, column
-from kbrisk.risk.audit.inputs import CANDIDATE_FEATURES, LINK_FEATURES, OF_NAME
+from kbrisk.risk.audit.inputs import CANDIDATE_FEATURES, LINK_FEATURES, OF_NAME, SPAN_FEATURES
 from kbrisk.risk.trees import Trees
 from kbrisk.study.pretraining.outputs import NAMES, Output, with_opinions
 
@@ -67,7 +67,7 @@ def train_trees(
 ) -> tuple[Trees, Trees, Trees]:
     """Trees for entities, spans and candidates that saw neither that linker nor those corpora."""
     rng = np.random.default_rng(0)
-    entity, span = _Examples(LINK_FEATURES, "wrong link"), _Examples(LINK_FEATURES)
+    entity, span = _Examples(LINK_FEATURES, "wrong link"), _Examples(SPAN_FEATURES)
     candidate = _Examples(CANDIDATE_FEATURES, "wrong link whose right entity is a candidate")
     for output in outputs:
         usable = output.is_named & ~np.isin(output.corpus, list(corpora))
@@ -85,10 +85,15 @@ def train_trees(
                         shown & (which == number),
                     )
                     own, on_span = table.pairs, rows & output.on_gold_span
-                    x = table.matrix(LINK_FEATURES, own.choice)
-                    entity.add(x[on_span], output.wrong[on_span])
-                    of_span = on_span | (rows & output.bad_span)
-                    span.add(x[of_span], output.bad_span[of_span])
+                    entity.add(
+                        table.matrix(LINK_FEATURES, own.choice[on_span]), output.wrong[on_span]
+                    )
+                    if not chosen:
+                        of_span = on_span | (rows & output.bad_span)
+                        span.add(
+                            table.matrix(SPAN_FEATURES, own.choice[of_span]),
+                            output.bad_span[of_span],
+                        )
                     competing = np.flatnonzero(
                         own.competing & (on_span & output.wrong)[own.mention]
                     )

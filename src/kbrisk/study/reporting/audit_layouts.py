@@ -10,23 +10,39 @@ _COUNTED = {
     "all_errors": "With wrong spans and false mentions",
     "with_title": "On entities with a Wikipedia title",
 }
+ASKED_SHARES = (0.05, 0.1, 0.2, 0.5, 1)  # of the links, that an LLM is asked about
+
+
+def llm_setting(share: float) -> str:
+    """What the column `opinions` of no_labels.csv calls an LLM's answers on the riskiest links."""
+    return f"llm_{100 * share:.0f}"
+
+
 # For each set of counted links: a row's heading, evidence, second opinions, and column.
+_WITH_OPINIONS = [
+    ("Audit, with the encoder", "names", "encoder", "auroc"),
+    ("Audit, with the tagger", "names", "tagger", "auroc"),
+    ("Audit, with kbrisk ask", "names", "ask", "auroc"),
+    ("Disagreement, then its own", "names", "one", "votes_then_own_auroc"),
+    ("Audit, one opinion", "names", "one", "auroc"),
+    ("Voting, all opinions", "names", "all", "voting_auroc"),
+    ("Voting, then its own", "names", "all", "votes_then_own_auroc"),
+    ("Audit, all opinions", "names", "all", "auroc"),
+    ("Audit, all and kbrisk ask", "names", "all_and_ask", "auroc"),
+]
 _LINES = {
     "gold_spans": [
         ("Its own signal", "names", "none", "own_auroc"),
         ("Has a title", "names", "none", "title_auroc"),
         ("Audit", "names", "none", "auroc"),
         ("Least gain over its own", "names", "none", "gain_low"),
-        ("Audit, one opinion", "names", "one", "auroc"),
-        ("Voting, all opinions", "names", "all", "voting_auroc"),
-        ("Audit, all opinions", "names", "all", "auroc"),
+        *_WITH_OPINIONS,
+        *((f"Audit, an LLM on {s:.0%}", "names", llm_setting(s), "auroc") for s in ASKED_SHARES),
     ],
     "all_errors": [
         ("Its own signal", "names", "none", "own_auroc"),
         ("Audit", "names", "none", "auroc"),
-        ("Audit, one opinion", "names", "one", "auroc"),
-        ("Voting, all opinions", "names", "all", "voting_auroc"),
-        ("Audit, all opinions", "names", "all", "auroc"),
+        *_WITH_OPINIONS,
     ],
     "with_title": [
         ("Audit", "names", "none", "auroc"),
@@ -93,7 +109,10 @@ def no_labels(table: TidyTable) -> Layout:
     note = (
         "The mean is over the linkers that give a score. A linker's own signal is the better of "
         "its score and its top-two gap. The least gain is the lower end of a 95% interval, by a "
-        "paired bootstrap over documents."
+        "paired bootstrap over documents. Disagreement and voting sort by how many other linkers "
+        "agree, and then by its own signal where the row says so. kbrisk ask is the encoder and "
+        "the tagger together. An LLM's recorded answers are given for that share of the links, "
+        "the riskiest first."
     )
     return [_by_linker(table, *block) for block in blocks if block[1]], note
 

@@ -1,0 +1,113 @@
+"""How the answers of `kbrisk ask` change a model's log-odds.
+
+The encoder and an LLM judge the entity, and the tagger only the span. Every signal is 0 where
+nothing was found, so a link that was not asked about keeps its risk.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from kbrisk.features.answers import LLM_DISPUTES, RANK, TAGGED_SHARE
+from kbrisk.features.pairs import ENCODER_CHOICE, LLM_CHOICE, Pairs
+from kbrisk.features.table import FeatureTable
+from kbrisk.io.store import Record, stored
+from kbrisk.links.answers import tagger_trust
+
+ENTITY, SPAN, CANDIDATE = "entity", "span", "candidate"  # the log-odds that a signal adds to
+# Before its answers are seen, an LLM is as likely to guess (a slope of 0) as to know (1).
+_SLOPE_MEAN, _SLOPE_VARIANCE = 0.5, 0.25
+
+
+class Signal(NamedTuple):
+    """What one coefficient multiplies."""
+
+    name: str
+    part: str  # ENTITY, SPAN or CANDIDATE
+    group: str
+    values: np.ndarray  # (links,), or (pairs,) for CANDIDATE
+
+
+def llm_slope(disputes: np.ndarray, log_odds: np.ndarray) -> float:
+    """How far an LLM's disputes go with the log-odds of the links that it was asked about.
+
+    It is the slope of a logistic regression, after one Newton step from 0, under a normal prior.
+    Unlike a correlation, it does not shrink if only the riskiest links are asked about.
+    """
+    centred, share = log_odds - log_odds.mean(), disputes.mean()
+    information = share * (1 - share) * (centred @ centred)
+    slope = (centred @ disputes + _SLOPE_MEAN / _SLOPE_VARIANCE) / (
+        information + 1 / _SLOPE_VARIANCE
+    )
+    return float(np.clip(slope, 0, 1))
+
+
+def _of_llm(pairs: Pairs, log_odds: np.ndarray) -> Iterator[Signal]:
+    disputes = pairs.metrics[LLM_DISPUTES][pairs.choice].astype(float)
+    if not (is_asked := ~np.isnan(disputes)).any():
+        return
+    # The asked links are the riskiest, so many are disputed anyway. Only what an answer has above
+    # that share is news, and being asked shifts nothing. The share is by Laplace's rule.
+    news = np.nan_to_num(disputes - (disputes[is_asked].sum() + 1) / (is_asked.sum() + 2))
+    slope = llm_slope(disputes[is_asked], log_odds[is_asked])
+    yield Signal("llm", ENTITY, "llm", news)
+    yield Signal("llm_by_slope", ENTITY, "llm", slope * news)
+    choice = pairs.metrics[LLM_CHOICE]
+    yield Signal("llm_choice", CANDIDATE, "llm", slope * choice)
+    passed_over = (disputes > 0)[pairs.mention] & (choice == 0)
+    yield Signal("llm_passed_over", CANDIDATE, "llm", -slope * passed_over)
+
+
+def _doubt(pairs: Pairs, name: str) -> np.ndarray:
+    """(links,) the log-odds that another link has more of one of the encoder's numbers."""
+    if name + RANK not in pairs.metrics:
+        return np.zeros(len(pairs))
+    rank = pairs.metrics[name + RANK][pairs.choice].astype(float)
+    return np.nan_to_num(np.log((1 - rank) / rank))
+
+
+def _of_encoder(pairs: Pairs, wikipedia: bool) -> Iterator[Signal]:
+    for name in ("name_cosine", "context_cosine", "context_name_cosine"):
+        yield Signal(name, ENTITY, "encoder", _doubt(pairs, name))
+    choice = pairs.metrics[ENCODER_CHOICE]
+    yield Signal("encoder_choice", CANDIDATE, "encoder", choice)
+    is_known = pairs.is_close | pairs.from_prior | pairs.chosen_by.any(1)
+    is_known |= pairs.metrics.get(LLM_CHOICE, 0) > 0
+    yield Signal("encoder_alone", CANDIDATE, "encoder", -choice * ~is_known)
+
+
+def _of_tagger(pairs: Pairs) -> Iterator[Signal]:
+    trust = tagger_trust(pairs.metrics[TAGGED_SHARE][pairs.choice])
+    for name, sign in (("tagger_marks", -1), ("tagger_overlaps", 1), ("tagger_marks_nothing", 1)):
+        values = np.nan_to_num(sign * trust * pairs.metrics[name][pairs.choice])
+        yield Signal(name, SPAN, "tagger", values)
+
+
+def signals(table: FeatureTable, log_odds: np.ndarray) -> Iterator[Signal]:
+    """All that some pairs' answers give. `log_odds` are those of wrong entities, without them."""
+    pairs = table.pairs
+    if ENCODER_CHOICE in pairs.metrics:
+        wikipedia = bool((table.matrix(["wikipedia_id"], pairs.choice) == 1).mean() > 0.5)
+        yield from _of_encoder(pairs, wikipedia)
+    if TAGGED_SHARE in pairs.metrics:
+        yield from _of_tagger(pairs)
+    if LLM_DISPUTES in pairs.metrics:
+        yield from _of_llm(pairs, log_odds)
+
+
+@dataclass
+class AnswerWeights(Record, kind="AnswerWeights"):
+    """A coefficient for each signal. `study.pretraining.answers` fits them."""
+
+    coefficients: dict[str, float] = stored("coefficients")
+
+    def added(self, found: list[Signal], part: str) -> dict[str, np.ndarray]:
+        """What some signals add to one part's log-odds, by feature group."""
+        by_group: dict[str, np.ndarray] = {}
+        for signal in found:
+            if signal.part == part:
+                weighted = self.coefficients.get(signal.name, 0) * signal.values
+                by_group[signal.group] = by_group.get(signal.group, 0) + weighted
+        return by_group
