@@ -110,7 +110,7 @@ class Chat:
         self.address, self.model = address_of(base_url), model
         self._timeout, self._parallel = timeout, parallel
         self._key, self._settings = key_for(self.address), dict(_SETTINGS)
-        self._was_reached, self._stopped = False, threading.Event()
+        self._replies, self._stopped = 0, threading.Event()
         self._lock, self._paused_until = threading.Lock(), 0.0
         self._client = openai.OpenAI(
             base_url=self.address,
@@ -145,17 +145,16 @@ class Chat:
 
     def _send(self, prompt: str, settings: dict[str, Any]) -> str:
         # Some models' templates have no system role.
-        response = self._client.chat.completions.with_raw_response.create(
-            model=self.model, messages=[{"role": "user", "content": prompt}], **settings
-        )
-        self._was_reached = True
+        messages: Any = [{"role": "user", "content": prompt}]
+        create = self._client.chat.completions.create
         try:  # the client does not check a reply's shape
-            choice = response.http_response.json()["choices"][0]
-            content = choice["message"].get("content") or ""
+            choice = create(model=self.model, messages=messages, **settings).choices[0]
+            content = choice.message.content or ""
             if isinstance(content, list):
                 content = "".join(part.get("text", "") for part in content)
+            self._replies += 1
             # A reply that was cut off may end in the middle of its reasoning.
-            return "" if choice.get("finish_reason") == "length" else self._hidden(content + "")
+            return "" if choice.finish_reason == "length" else self._hidden(content + "")
         except (ValueError, LookupError, TypeError, AttributeError):
             raise _NoReply("its reply is no chat completion. Check --base-url.") from None
 
@@ -191,9 +190,11 @@ class Chat:
                 log.info(f"Waiting {seconds:.0f} s. {self.address}: {cause}")
             self._paused_until = max(self._paused_until, time.monotonic() + seconds)
 
-    def _reply(self, prompt: str) -> str:
+    def _reply(self, prompt: str) -> str | None:
+        """The reply, after any further tries; None once the run has stopped."""
         pauses, rate_pauses = iter(_PAUSES), iter(_RATE_PAUSES)
         late_pauses = iter(_PAUSES[:1])  # a reply that came too late may have been charged for
+        replies = self._replies
         while not self._stopped.wait(max(self._paused_until - time.monotonic(), 0)):
             if self._paused_until > time.monotonic():  # another thread has lengthened the pause
                 continue
@@ -201,7 +202,6 @@ class Chat:
             try:
                 return self._send(prompt, settings)
             except openai.APIStatusError as error:
-                self._was_reached = True
                 self._require_usable(error)
                 status, cause = error.status_code, self._said(error)
                 if status < 500 and status not in (408, 409, 429):
@@ -209,42 +209,46 @@ class Chat:
                         raise _Refused(cause) from None
                     self._settings.pop(refused[0], None)
                     continue
+                if replies != self._replies:  # others get through, so this one's turn will come
+                    replies, rate_pauses = self._replies, iter(_RATE_PAUSES)
                 pause = next(rate_pauses if status == 429 else pauses, None)
                 asked = _retry_after(error.response.headers)
                 if pause is None and status == 429:
                     raise InputError(f"{self.address}: {cause} Try a lower --parallel.") from None
             except openai.APIConnectionError as error:
-                if type(error.__cause__).__name__ == "ReadTimeout":
+                kind = type(error.__cause__).__name__  # its HTTP library differs by version
+                if kind == "ReadTimeout":
                     cause = f"no reply within {self._timeout:g} s. Try a higher --timeout."
                     pause = next(late_pauses, None)
                 else:
                     cause = f"cannot be reached ({self._hidden(str(error.__cause__))})."
-                    if not self._was_reached:
+                    if kind.startswith("Connect") and not self._replies:
                         raise InputError(f"{self.address}: {cause} Is the server up?") from None
                     pause = next(pauses, None)
             if pause is None:
                 raise _NoReply(cause)
             self._pause(pause if asked is None else asked, cause)
-        raise _NoReply("stopped")
+        return None
 
-    def _outcome(self, prompt: str) -> tuple[str, str | Exception]:
+    def _outcome(self, prompt: str) -> tuple[str, str | Exception] | None:
         try:
-            return prompt, self._reply(prompt)
+            reply = self._reply(prompt)
         except _NoReply as error:
             return prompt, error
         except InputError as error:
             self._stopped.set()
             return prompt, error
+        return None if reply is None else (prompt, reply)
 
     def _outcomes(self, prompts: Iterable[str]) -> Iterator[tuple[str, str | Exception]]:
         """One at a time until the first reply, so that a wrong setting costs one request."""
         waiting = iter(prompts)
-        for prompt, outcome in map(self._outcome, waiting):
+        for prompt, outcome in filter(None, map(self._outcome, waiting)):
             yield prompt, outcome
             if isinstance(outcome, str):
                 break
         with ThreadPool(self._parallel) as pool:  # an executor's threads would delay Ctrl-C
-            yield from pool.imap_unordered(self._outcome, waiting)
+            yield from filter(None, pool.imap_unordered(self._outcome, waiting))
 
     def replies(self, prompts: Sequence[str]) -> Iterator[tuple[str, str]]:
         """The prompts that get a reply, with that, as they come. A refused prompt's is empty.
