@@ -1,10 +1,12 @@
 import json
 import shutil
+import socket
 import stat
 import subprocess
 import sys
 from itertools import product
 
+import huggingface_hub
 import numpy as np
 import pytest
 from hypothesis import given
@@ -137,7 +139,7 @@ def test_passages_tile_the_text(text, size):
 
 
 def test_a_long_texts_names_keep_their_offsets_across_windows(models):
-    fillers, names = ["😀", "the", "near,", "é", "is", "."], ["New York", "Oslo", "Paris"]
+    fillers, names = ["😀", "the", "near,", "é", "is", "in"], ["New York", "Oslo", "Paris"]
     random, text, expected = np.random.default_rng(0), "", []
     for _ in range(2000):
         text += " ".join(fillers[n] for n in random.integers(6, size=random.integers(2))) + " "
@@ -268,7 +270,7 @@ def test_without_the_extra_the_install_command_is_named(monkeypatch):
         api.ask(TERMS)
 
 
-def test_the_default_models_read_english():
+def test_the_default_models_read_english_and_then_need_no_network(monkeypatch):
     text = "Angela Merkel flew to New York, and met the mayor of Paris."
     entities = {"Angela Merkel": "Angela Merkel", "York": "York", "Parsnip": "Paris"}
     (opinion,) = api.ask([document(text, **entities)])
@@ -277,3 +279,7 @@ def test_the_default_models_read_english():
     right, cut, wrong = found(opinion)
     assert cut["span"]["boundary_probability"] < 0.1 < 0.9 < right["span"]["boundary_probability"]
     assert wrong["entities"]["Parsnip"]["name_cosine"] < 0.5
+    looked_up = []
+    huggingface_hub.close_session()
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *address, **_: looked_up.append(address))
+    assert api.ask([document(text, **entities)], cache="none") == [opinion] and not looked_up

@@ -4,8 +4,8 @@ import hashlib
 import json
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cached_property
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,9 @@ from kbrisk.progress import progress
 log = logging.getLogger(__name__)
 
 _CONFIG = "config.json"
+_FETCHED = ["*.json", "*.txt", "*.model", "model*.safetensors"]
+# Another program, or a stopped run, may have fetched only some of a model's files.
+_NEEDED = {"encoder": ["model.safetensors", "modules.json"], "tagger": ["model.safetensors"]}
 _CLASSES = {"encoder": "AutoModel", "tagger": "AutoModelForTokenClassification"}
 _MOST_TOKENS = {"encoder": 128, "tagger": 512}
 _BATCH = 768  # tokens
@@ -55,35 +58,32 @@ class Pretrained:
                 f"or {OFF}. The first use of a hub's model needs the network. ({cause})"
             ) from error
 
-    def _file(self, name: str, revision: str | None) -> Path | None:
-        if self._is_folder:
-            return path if (path := Path(self.name, name)).is_file() else None
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
-        from huggingface_hub.errors import RemoteEntryNotFoundError
+    def _snapshot(self) -> Path:
+        """The folder of a hub's model, which is downloaded unless it is there already."""
+        from huggingface_hub import snapshot_download
+        from huggingface_hub.errors import LocalEntryNotFoundError
 
-        if cached := try_to_load_from_cache(self.name, name, revision=revision):
-            return Path(cached) if isinstance(cached, str) else None  # or known not to exist
-        try:
-            return Path(hf_hub_download(self.name, name, revision=revision))
-        except RemoteEntryNotFoundError:
-            return None
+        fetch = partial(snapshot_download, self.name, allow_patterns=_FETCHED)
+        with suppress(LocalEntryNotFoundError):
+            folder = Path(fetch(local_files_only=True))
+            if all((folder / name).exists() for name in _NEEDED[self._job]):
+                return folder
+        log.info(f"Fetching the {self._job}, {self.name}, from the Hugging Face hub.")
+        return Path(fetch())
 
     @cached_property
     def _folder(self) -> Path:
         with self._explained():
-            if config := self._file(_CONFIG, None):
-                return config.parent
-            raise FileNotFoundError(f"It has no {_CONFIG}.")
-
-    @property
-    def _revision(self) -> str | None:
-        return None if self._is_folder else self._folder.name
+            folder = Path(self.name) if self._is_folder else self._snapshot()
+            if not (folder / _CONFIG).is_file():
+                raise FileNotFoundError(f"It has no {_CONFIG}.")
+        return folder
 
     @cached_property
     def identity(self) -> str:
         """What changes when the model does. It takes no torch to tell."""
         if not self._is_folder:
-            return f"{self._job} {self.name} {self._revision}"
+            return f"{self._job} {self.name} {self._folder.name}"  # which is its revision
         files = [path for path in sorted(self._folder.resolve().rglob("*")) if path.is_file()]
         states = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
         return f"{self._job} {hashlib.sha256(ascii(states).encode()).hexdigest()}"
@@ -91,8 +91,8 @@ class Pretrained:
     def settings(self, name: str) -> Any:
         """What one of its JSON files holds; None if it has no such file."""
         with self._explained():
-            path = self._file(name, self._revision)
-            return json.loads(path.read_bytes()) if path else None
+            path = self._folder / name
+            return json.loads(path.read_bytes()) if path.exists() else None
 
     @cached_property
     def loaded(self) -> tuple[Any, Any]:
@@ -102,11 +102,11 @@ class Pretrained:
 
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        how: dict[str, Any] = {"revision": self._revision, "trust_remote_code": False}
+        how: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
         with self._explained():
-            tokenizer = transformers.AutoTokenizer.from_pretrained(self.name, **how)
+            tokenizer = transformers.AutoTokenizer.from_pretrained(self._folder, **how)
             network, loaded = getattr(transformers, _CLASSES[self._job]).from_pretrained(
-                self.name, use_safetensors=True, dtype="float32", output_loading_info=True, **how
+                self._folder, use_safetensors=True, dtype="float32", output_loading_info=True, **how
             )
             # The library would fill such weights at random. No pooler is used here.
             if lacking := sorted(key for key in loaded["missing_keys"] if "pooler" not in key):
