@@ -1,5 +1,6 @@
 """The time and memory of `kbrisk ask`, from the start of each process."""
 
+import os
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -40,6 +41,7 @@ def measure_ask_speed(families: list[dict[str, Any]], study: str, out: Path) -> 
     """
     if not families:
         raise InputError("There are no links to time: the config has no built_in.families.")
+    os.environ["OMP_NUM_THREADS"] = "2"  # the job has all cores, and each run gets two
     run_python(
         "from kbrisk.api import ask; ask([{'id': 1, 'text': 'In Oslo.', 'mentions': "
         "[{'start': 3, 'end': 7, 'entity': 'Oslo'}]}], cache='none')"

@@ -69,6 +69,7 @@ def _search(
     kb: KnowledgeBase, encoder: Encoder, mentions: list[str], is_full: bool, store: str
 ) -> None:
     with _with_names(kb) as db:
+        db.execute("SET enable_progress_bar = false")  # it would go to standard output
         [(count,)] = db.execute(_NAMES).fetchall()
         if is_full := is_full or count <= FEW_NAMES:
             encoder.read((text for block in _blocks(db) for text, _ in block), "all names")
