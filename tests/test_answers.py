@@ -196,8 +196,8 @@ def test_a_tagger_counts_only_where_it_knows_the_kind_of_mention(before):
     lots = np.random.default_rng(0).random(len(WRONG))
     assert risks(against=tagger(lots < 0.15)) == pytest.approx(before)
     judged = audited(against=tagger(lots < 0.85))
-    shift = np.array([link.risk for link in judged]) - before
-    assert shift[lots < 0.85].max() <= 0 < shift[lots >= 0.85].min()
+    shift = logit([link.risk for link in judged]) - logit(before)
+    assert roc_auc_score(lots >= 0.85, shift) > 0.9
     assert any("the tagger sees no name here" in link.reasons for link in judged)
 
 

@@ -13,29 +13,23 @@ from kbrisk.links.stances import Stance
 from kbrisk.links.table import Links
 
 RANK = "_rank"  # ends the name of one of the encoder's numbers, as a rank in its file
-_COSINES = ("name_cosine", "context_cosine", "context_name_cosine")
-_RANKED = (*_COSINES, *(name + LEAD for name in _COSINES))
-_OF_SPAN = ("name_probability", "boundary_probability")
-_TAGGED = {
-    "tagger_marks": Stance.SAME,
-    "tagger_overlaps": Stance.OVERLAP_OTHER,
-    "tagger_marks_nothing": Stance.NO_SPAN,
-}
+_RANKED = ("name_cosine", "context_cosine", "name_cosine" + LEAD, "context_name_cosine" + LEAD)
+ENCODER_RANKS = tuple(name + RANK for name in _RANKED)
+BOUNDARY = "boundary_probability"  # by the tagger, that just these words are one whole name
 TAGGED_SHARE, LLM_DISPUTES = "tagged_share", "llm_disputes"
 
 # A residual model may learn from these. An LLM's are left out, or it would learn who was asked.
-TO_LEARN_FROM = (*(name + RANK for name in _RANKED), *_OF_SPAN, *_TAGGED)
-# The features that each model gives.
+TO_LEARN_FROM = (*ENCODER_RANKS, BOUNDARY)
+# The features that each model gives. The first is there whenever it found anything.
 OF_MODEL = {
-    "encoder": (*(name + RANK for name in _RANKED), ENCODER_CHOICE),
-    "tagger": (*_OF_SPAN, *_TAGGED, TAGGED_SHARE),
+    "encoder": (*ENCODER_RANKS, ENCODER_CHOICE),
+    "tagger": (BOUNDARY, TAGGED_SHARE),
     LLM: (LLM_DISPUTES, LLM_CHOICE),
 }
 
-for _name in _RANKED:
-    declare_joined(_name + RANK, "encoder", direction=-1)
-for _name in (*_OF_SPAN, *_TAGGED):
-    declare_joined(_name, "tagger")
+for _name in ENCODER_RANKS:
+    declare_joined(_name, "encoder", direction=-1)
+declare_joined(BOUNDARY, "tagger", direction=-1)
 
 
 def _of_links(answers: Answers) -> Iterator[tuple[str, np.ndarray]]:
@@ -45,11 +39,12 @@ def _of_links(answers: Answers) -> Iterator[tuple[str, np.ndarray]]:
         yield LLM_DISPUTES, np.where(is_asked, answers.stance != Stance.SAME, np.nan)
         return
     yield from ((name + RANK, answers.ranks[name]) for name in _RANKED if name in answers.ranks)
-    yield from ((name, answers.numbers[name]) for name in _OF_SPAN if name in answers.numbers)
     if (is_tagged := answers.tagged != Stance.UNKNOWN).any():
         yield TAGGED_SHARE, np.where(is_tagged, answers.tagged_share, np.nan)
-        for name, stance in _TAGGED.items():
-            yield name, np.where(is_tagged, answers.tagged == stance, np.nan)
+        # Of a span that only another version has, the tags alone tell.
+        by_tags = np.where(is_tagged, answers.tagged == Stance.SAME, np.nan)
+        given = answers.numbers.get(BOUNDARY, by_tags)
+        yield BOUNDARY, np.where(np.isnan(given), by_tags, given)
 
 
 def answer_metrics(links: Links) -> dict[str, np.ndarray]:
@@ -67,4 +62,5 @@ def answer_metrics(links: Links) -> dict[str, np.ndarray]:
 
 def asked_models(links: Links) -> list[str]:
     """The names of the models that gave the links' answers."""
-    return sorted({name for own in links.answers for name in own.author.models.values()})
+    authors = (answers.author for answers in links.answers)
+    return sorted({name for own in authors for name in own.models.values() or [own.kind]})

@@ -71,7 +71,12 @@ class Answers:
         said = f"{self.read.name} has findings on {about}."
         if (self.tagged != Stance.UNKNOWN).any():
             said += f" Its tagger marks {(self.tagged == Stance.SAME).sum():,} of the spans."
+            said += " That is too few for it to count." * (not tagger_trust(self.tagged_share))
         return said
+
+
+def _ending_last(first: Tag, second: Tag) -> Tag:
+    return first if first.end > second.end else second
 
 
 class _Tags:
@@ -82,7 +87,7 @@ class _Tags:
         tags = sorted(opinion.tags or [])
         self._spans = {(tag.start, tag.end) for tag in tags}
         self._starts = [tag.start for tag in tags]
-        self._furthest: list[Tag] = list(accumulate(tags, lambda a, b: a if a.end > b.end else b))
+        self._furthest = list(accumulate(tags, _ending_last))
 
     def on(self, span: Mention) -> tuple[Stance, str | None]:
         """How the tagger stands to a span, and any other name that it marks there."""

@@ -40,7 +40,6 @@ _ABOUT_THE_NAME = frozenset({"name", "context", "prior"})
 _COMPARED = {  # what a low value of each of the encoder's numbers says
     "name_cosine": "the mention far from the entity's name",
     "context_cosine": "the context far from the entity's description",
-    "context_name_cosine": "the context far from the entity's name",
 }
 
 

@@ -9,16 +9,19 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logit
 
-from kbrisk.features.answers import LLM_DISPUTES, RANK, TAGGED_SHARE
+from kbrisk.features.answers import BOUNDARY, LLM_DISPUTES, RANK, TAGGED_SHARE
 from kbrisk.features.pairs import ENCODER_CHOICE, LLM_CHOICE, Pairs
 from kbrisk.features.table import FeatureTable
 from kbrisk.io.store import Record, stored
 from kbrisk.links.answers import tagger_trust
+from kbrisk.risk.audit.contributions import Contributions, Faults
 
 ENTITY, SPAN, CANDIDATE = "entity", "span", "candidate"  # the log-odds that a signal adds to
 # Before its answers are seen, an LLM is as likely to guess (a slope of 0) as to know (1).
 _SLOPE_MEAN, _SLOPE_VARIANCE = 0.5, 0.25
+_SUREST = 0.01  # a tagger's probability counts as no nearer to 0 or 1 than this
 
 
 class Signal(NamedTuple):
@@ -69,8 +72,11 @@ def _doubt(pairs: Pairs, name: str) -> np.ndarray:
 
 
 def _of_encoder(pairs: Pairs, wikipedia: bool) -> Iterator[Signal]:
-    for name in ("name_cosine", "context_cosine", "context_name_cosine"):
+    for name in ("context_cosine", "name_cosine_lead", "context_name_cosine_lead"):
         yield Signal(name, ENTITY, "encoder", _doubt(pairs, name))
+    # The trees know how Wikipedia's names match their mentions, and the encoder adds nothing there.
+    if not wikipedia:
+        yield Signal("name_cosine_elsewhere", ENTITY, "encoder", _doubt(pairs, "name_cosine"))
     choice = pairs.metrics[ENCODER_CHOICE]
     yield Signal("encoder_choice", CANDIDATE, "encoder", choice)
     is_known = pairs.is_close | pairs.from_prior | pairs.chosen_by.any(1)
@@ -78,23 +84,29 @@ def _of_encoder(pairs: Pairs, wikipedia: bool) -> Iterator[Signal]:
     yield Signal("encoder_alone", CANDIDATE, "encoder", -choice * ~is_known)
 
 
-def _of_tagger(pairs: Pairs) -> Iterator[Signal]:
-    trust = tagger_trust(pairs.metrics[TAGGED_SHARE][pairs.choice])
-    for name, sign in (("tagger_marks", -1), ("tagger_overlaps", 1), ("tagger_marks_nothing", 1)):
-        values = np.nan_to_num(sign * trust * pairs.metrics[name][pairs.choice])
-        yield Signal(name, SPAN, "tagger", values)
+def _of_tagger(pairs: Pairs, span: Contributions) -> Iterator[Signal]:
+    trust = np.nan_to_num(tagger_trust(pairs.metrics[TAGGED_SHARE][pairs.choice]))
+    marked = np.clip(pairs.metrics[BOUNDARY][pairs.choice].astype(float), _SUREST, 1 - _SUREST)
+    doubt, is_alone = trust * np.nan_to_num(-logit(marked)), pairs.opinion_count == 0
+    yield Signal("tagger", SPAN, "tagger", doubt * is_alone)
+    yield Signal("tagger_beside_opinions", SPAN, "tagger", doubt * ~is_alone)
+    # Wrong spans count for more once they can be told, and the trees' guess at them for less.
+    yield Signal("tagger_offset", SPAN, "tagger", trust * is_alone)
+    yield Signal(
+        "tagger_for_trees", SPAN, "tagger", -trust * is_alone * sum(span.by_group.values())
+    )
 
 
-def signals(table: FeatureTable, log_odds: np.ndarray) -> Iterator[Signal]:
-    """All that some pairs' answers give. `log_odds` are those of wrong entities, without them."""
+def signals(table: FeatureTable, without: Faults) -> Iterator[Signal]:
+    """All that some pairs' answers give, beside the links' log-odds `without` them."""
     pairs = table.pairs
     if ENCODER_CHOICE in pairs.metrics:
         wikipedia = bool((table.matrix(["wikipedia_id"], pairs.choice) == 1).mean() > 0.5)
         yield from _of_encoder(pairs, wikipedia)
     if TAGGED_SHARE in pairs.metrics:
-        yield from _of_tagger(pairs)
+        yield from _of_tagger(pairs, without.span)
     if LLM_DISPUTES in pairs.metrics:
-        yield from _of_llm(pairs, log_odds)
+        yield from _of_llm(pairs, without.entity.total)
 
 
 @dataclass

@@ -6,7 +6,7 @@ The trees never see a score, so they suit any linker. A score enters as its rank
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 
@@ -17,19 +17,12 @@ from kbrisk.io.store import Record, stored
 from kbrisk.links.stances import Stance
 from kbrisk.risk.audit.answers import CANDIDATE, ENTITY, SPAN, AnswerWeights, signals
 from kbrisk.risk.audit.blend import Blend, Circumstances, Weights
-from kbrisk.risk.audit.contributions import Contributions
+from kbrisk.risk.audit.contributions import Contributions, Faults
 from kbrisk.risk.audit.learning import LogOdds
 from kbrisk.risk.audit.scores import ScoreScale, agreement
 from kbrisk.risk.trees import Trees
 
 SHIPPED = Path(__file__).with_name("built_in.safetensors")
-
-
-class Faults(NamedTuple):
-    """The log-odds of the two ways in which links may be wrong."""
-
-    entity: Contributions  # if the span is right
-    span: Contributions
 
 
 @dataclass
@@ -122,8 +115,8 @@ class Baseline:
 
     def log_odds(self, scale: ScoreScale, weights: Weights) -> LogOdds:
         """The log-odds of all the links. They hold for those that the arguments are for."""
-        entity, span = self.faults(scale, weights)
-        found = signals(self.table, entity.total) if weights.answers else []
+        entity, span = faults = self.faults(scale, weights)
+        found = signals(self.table, faults) if weights.answers else []
         added = partial(self.model.answers.added, list(found))
         links = entity.plus(added(ENTITY)).or_else(span.plus(added(SPAN)))
         return LogOdds(links, sum(added(CANDIDATE).values(), self.candidates))

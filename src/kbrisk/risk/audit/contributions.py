@@ -50,3 +50,10 @@ class Contributions(NamedTuple):
         self.base[rows] = own.base
         for group, part in own.by_group.items():
             self.by_group.setdefault(group, np.zeros(len(self.base)))[rows] = part
+
+
+class Faults(NamedTuple):
+    """The log-odds of the two ways in which links may be wrong."""
+
+    entity: Contributions  # if the span is right
+    span: Contributions

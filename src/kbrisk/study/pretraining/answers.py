@@ -14,6 +14,7 @@ from kbrisk.features.pairs import Pairs
 from kbrisk.risk.audit.answers import CANDIDATE, ENTITY, SPAN, AnswerWeights, Signal, signals
 from kbrisk.risk.audit.blend import Blend
 from kbrisk.risk.audit.built_in import Baseline, BuiltIn
+from kbrisk.risk.audit.contributions import Contributions, Faults
 from kbrisk.study.pretraining.outputs import (
     NAMES,
     Output,
@@ -43,13 +44,14 @@ class Answered:
             for level, rows in rows_by_level(pairs).items()
         ]
 
-    def log_odds(self, blend: Blend) -> np.ndarray:
-        """(2, links) those of either fault, without the answers."""
-        log_odds = np.zeros((2, len(self.baseline.pairs)))
+    def faults(self, blend: Blend) -> Faults:
+        """The links' log-odds without the answers."""
+        entity, span = (Contributions(np.zeros(len(self.baseline.pairs)), {}) for _ in range(2))
         for rows, scale, seen in self._levels:
-            faults = self.baseline.faults(scale, blend.weights(seen))
-            log_odds[:, rows] = [fault.total[rows] for fault in faults]
-        return log_odds
+            own = self.baseline.faults(scale, blend.weights(seen))
+            entity.put(rows, own.entity.select(rows))
+            span.put(rows, own.span.select(rows))
+        return Faults(entity, span)
 
 
 def _guessed(pairs: Pairs, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -67,7 +69,7 @@ def _settings(output: Output, model: BuiltIn, rng: np.random.Generator) -> Itera
     if others:
         alone = with_opinions(pairs, [])
         risk = Answered(output.linker, Baseline(model, alone), np.zeros(0), output.wrong)
-        order = risk.log_odds(model.blend)[0]
+        order = risk.faults(model.blend).entity.total
         for share in _SHARES:
             yield with_llm(pairs, *answered_by(pairs, int(rng.integers(others))), order, share)
         yield with_llm(alone, *_guessed(alone, rng), order, _SHARE_GUESSED)
@@ -113,21 +115,18 @@ def _fit_candidates(
 
 def fit_answer_weights(every: Sequence[Answered], blend: Blend) -> AnswerWeights:
     """The coefficients that rank best. A signal that no output has gets none."""
-    log_odds = [own.log_odds(blend) for own in every]
-    found = [
-        list(signals(own.baseline.table, entity))
-        for own, (entity, _) in zip(every, log_odds, strict=True)
-    ]
+    faults = [own.faults(blend) for own in every]
+    found = [list(signals(own.baseline.table, f)) for own, f in zip(every, faults, strict=True)]
     parts = {signal.name: signal.part for given in found for signal in given}
     of_links = [name for name, part in parts.items() if part != CANDIDATE]
     of_candidates = [name for name, part in parts.items() if part == CANDIDATE]
     compared = [
         Compared(
             own.linker,
-            np.c_[entity[own.drawn], _columns(given, ENTITY, of_links, own.drawn)],
-            np.c_[span[own.drawn], _columns(given, SPAN, of_links, own.drawn)],
+            np.c_[entity.total[own.drawn], _columns(given, ENTITY, of_links, own.drawn)],
+            np.c_[span.total[own.drawn], _columns(given, SPAN, of_links, own.drawn)],
         )
-        for own, given, (entity, span) in zip(every, found, log_odds, strict=True)
+        for own, given, (entity, span) in zip(every, found, faults, strict=True)
     ]
     coefficients = np.r_[
         fit_ranking(compared, np.zeros(len(of_links))), _fit_candidates(every, found, of_candidates)
