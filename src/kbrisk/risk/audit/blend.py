@@ -95,7 +95,7 @@ TERMS: dict[str, tuple[tuple[str, ...], str, Callable[[Circumstances], float]]] 
 
 
 def term_weights(coefficients: Mapping[str, float], seen: Circumstances) -> Weights:
-    """The weights that some terms add up to. Without scores, the trees count as they are."""
+    """The weights that some terms add up to. Without scores, entity trees count as they are."""
     alone = float(seen.level not in (ONE_SCORE, ALL_SCORES))
     weights = {"trees": alone, "opinions": alone, "score": 0, "score_beside_opinions": 0, "gap": 0}
     weights |= dict.fromkeys(_OF_SPAN, 0)

@@ -15,6 +15,7 @@ from kbrisk.risk.audit.answers import CANDIDATE, ENTITY, SPAN, AnswerWeights, Si
 from kbrisk.risk.audit.blend import Blend
 from kbrisk.risk.audit.built_in import Baseline, BuiltIn
 from kbrisk.risk.audit.contributions import Contributions, Faults
+from kbrisk.risk.scorers.audit import AuditScorer
 from kbrisk.study.pretraining.outputs import (
     NAMES,
     Output,
@@ -68,11 +69,10 @@ def _settings(output: Output, model: BuiltIn, rng: np.random.Generator) -> Itera
         yield from (with_opinions(pairs, range(count), asked) for count in sorted({0, others}))
     if others:
         alone = with_opinions(pairs, [])
-        risk = Answered(output.linker, Baseline(model, alone), np.zeros(0), output.wrong)
-        order = risk.faults(model.blend).entity.total
+        risk = AuditScorer.unfitted(model).score(alone)
         for share in _SHARES:
-            yield with_llm(pairs, *answered_by(pairs, int(rng.integers(others))), order, share)
-        yield with_llm(alone, *_guessed(alone, rng), order, _SHARE_GUESSED)
+            yield with_llm(pairs, *answered_by(pairs, int(rng.integers(others))), risk, share)
+        yield with_llm(alone, *_guessed(alone, rng), risk, _SHARE_GUESSED)
 
 
 def answered(output: Output, corpora: list[str], model: BuiltIn) -> Iterator[Answered]:
