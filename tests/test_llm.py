@@ -165,6 +165,7 @@ def test_a_choice_is_found_among_a_models_habits():
         *('```json\n{\n"answer": §\n}\n```', "Option § is correct.", r"$\boxed{§}$"),
         *('§. "Paris": "A city"', "§ - Paris, on the Seine", "§\n\nIt speaks of 3 bridges."),
         *("<think>3? No.\n4\n</think>\n\n§", "Perhaps 3.\n</think>§", "It is a city.\nSo:\n§"),
+        'The correct option is "Paris".',
         'The correct option is option §, "Paris": A city.',
         "3. Something that is not listed above.\nNo.\nFinal answer: §",
     ]:

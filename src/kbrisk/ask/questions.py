@@ -23,13 +23,11 @@ _REQUEST = "Which option is right for the mention? Reply with its number only."
 # A server may read "<|im_end|>" or "[INST]" in a message as the end of the user's turn. Half of a
 # surrogate pair could not be sent at all.
 _ESCAPED = re.compile(r"<|\[(?=/?[A-Z_]{4,}\])|[\ud800-\udfff]")
-_REASONING = re.compile(r".*(?:</think(?:ing)?>|\[/THINK\]|<\|message\|>)", re.DOTALL | re.I)
+_REASONING = re.compile(r"^.*(?:</think(?:ing)?>|\[/THINK\]|<\|message\|>)", re.DOTALL | re.I)
 _UNFINISHED = re.compile(r"<think(?:ing)?>|\[THINK\]", re.I)
 _MARKUP = re.compile(r"```[a-z]*|\\boxed|</?answer>|[`*_#$:\"'{}()\[\]]")
-_CHOICE = re.compile(
-    r"(?:(?:.*\b)?(?:answer|choice|option|number)(?: is)? ?)?"
-    r"(?P<number>[1-9][0-9]?)\b[-–—., ]*(?P<rest>.*)"
-)
+_LEAD_IN = re.compile(r"^(?:.*\b)?(?:answer|choice|option|number)(?: is)? ")
+_CHOICE = re.compile(rf"(?:{_LEAD_IN.pattern})?(?P<number>[1-9][0-9]?)\b[-–—., ]*(?P<rest>.*)")
 _NO_OTHER_CHOICE = re.compile(r"|is (?:correct|right)|because .*")
 
 
@@ -60,10 +58,10 @@ class Question:
     def chosen(self, reply: str) -> Candidate | Doubt | None:
         """The option that a reply names, unless it names none or several.
 
-        The choice must be on the first or the last line after any reasoning, alone or with the
-        option's own words. So a number that a reply merely quotes from the text is no choice.
+        The choice must be on the first or the last line after any reasoning, as the option's
+        number, its own words, or both. So a number that a reply merely quotes is no choice.
         """
-        reply = _REASONING.sub("", reply, count=1)
+        reply = _REASONING.sub("", reply)
         if _UNFINISHED.search(reply):
             return None
         lines = list(filter(None, map(_plain, reply.splitlines())))
@@ -93,7 +91,8 @@ class Question:
         return number if _begins(label, rest) or _begins(rest, name) else None
 
     def _by_name(self, line: str) -> int | None:
-        return self._names.index(line) + 1 if self._names.count(line) == 1 else None
+        name = line if line in self._names else _LEAD_IN.sub("", line)
+        return self._names.index(name) + 1 if self._names.count(name) == 1 else None
 
     @property
     def _names(self) -> list[str]:
