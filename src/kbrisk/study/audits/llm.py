@@ -33,11 +33,11 @@ def _accuracy(answers: Answers, verdicts: Verdicts) -> dict[str, float]:
         options = answers.questions[row].options
         offered = [option for option in options if isinstance(option, Candidate)]
         is_gold = verdicts.is_gold(np.full(len(offered), row), [own.key for own in offered])
-        right = [own for own, gold in zip(offered, is_gold, strict=True) if gold] or [
-            Doubt.NOT_LISTED
-        ]
+        right = [own for own, gold in zip(offered, is_gold, strict=True) if gold]
+        chosen = answers.chosen[row]
+        is_right = chosen in right if right else chosen is Doubt.NOT_LISTED
         is_linked_right = not is_wrong(verdicts.outcome[row])
-        found.append((answers.chosen[row] in right, is_linked_right, len(right) / len(options)))
+        found.append((is_right, is_linked_right, max(len(right), 1) / len(options)))
     names = "accuracy", "linker_accuracy", "chance_accuracy"
     return dict(zip(names, np.reshape(found, (-1, 3)).mean(0), strict=True))
 
