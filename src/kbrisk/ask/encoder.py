@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class Encoder:
         """Whether a text's vector is that of its first token, and not the mean of all."""
         listed = self.model.settings("modules.json") or []
         modules = {module["type"].rpartition(".")[2]: module["path"] for module in listed}
-        pooling = {}
+        pooling: dict[str, Any] = {}
         if "Pooling" in modules:
             pooling = self.model.settings(f"{modules['Pooling']}/config.json") or {}
         modes = {key for key, on in pooling.items() if key.startswith("pooling_mode_") and on}

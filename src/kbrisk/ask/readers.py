@@ -117,7 +117,11 @@ class _Meanings:
         more = sorted({key for key, _ in wanted}.difference(links.keys))
         keys, names = links.keys + more, links.names + kb.names(more)
         about = zip(keys, names, kb.aliases(keys), kb.descriptions(keys), strict=True)
-        self._entities = {key: _Entity(name, *rest) for key, name, *rest in about if name}
+        self._entities = {
+            key: _Entity(name, aliases, description)
+            for key, name, aliases, description in about
+            if name
+        }
         names_of_entities = (entity.texts for entity in self._entities.values())
         encoder.read(chain(links.texts, *names_of_entities), "mentions and entities")
         encoder.read((c for d in links.documents for c in _contexts(d, _linked(d))), "contexts")

@@ -38,7 +38,7 @@ def _blocks(db: duckdb.DuckDBPyConnection) -> Iterator[list[tuple[str, str]]]:
 
 def _shortlists(
     db: duckdb.DuckDBPyConnection, count: int, mentions: list[str], vectors: Vectors
-) -> list[list[tuple[str, str]]]:
+) -> list[list[list[str]]]:
     """Each mention's nearest names with their keys, from one pass through all `count` names."""
     queries, most = vectors(mentions), min(_SHORTLIST, count)
     cosines = np.full((len(mentions), most), -np.inf, np.float32)
@@ -56,7 +56,7 @@ def _shortlists(
     return nearest.tolist()
 
 
-def _best(encoder: Encoder, mention: str, shortlist: list[tuple[str, str]]) -> dict[str, str]:
+def _best(encoder: Encoder, mention: str, shortlist: list[list[str]]) -> dict[str, str]:
     """By key, the nearest name of each of the nearest entities."""
     query, *names = encoder.vectors([mention, *(text for text, _ in shortlist)])
     best: dict[str, str] = {}
