@@ -32,8 +32,11 @@ class Encoder:
         pooling: dict[str, Any] = {}
         if "Pooling" in modules:
             pooling = self.model.settings(f"{modules['Pooling']}/config.json") or {}
-        modes = {key for key, on in pooling.items() if key.startswith("pooling_mode_") and on}
-        modes = {pooling.get("pooling_mode"), *(mode.split("_")[2] for mode in modes)} - {None}
+        # Older files have a switch for each mode, such as pooling_mode_cls_token.
+        switched = (key for key, on in pooling.items() if key.startswith("pooling_mode_") and on)
+        modes = {key.split("_")[2] for key in switched} or {
+            str(pooling.get("pooling_mode", "mean"))
+        }
         others = (modules.keys() - {"Transformer", "Pooling", "Normalize"}) | modes - {
             "mean",
             "cls",
