@@ -132,6 +132,12 @@ def test_a_damaged_or_foreign_file_is_refused(change, message):
         api.audit(LINKS, against=records)
 
 
+@pytest.mark.parametrize("role", ["gold", "verdicts"])
+def test_an_opinion_is_no_verdict(role):
+    with pytest.raises(api.InputError, match="Give it with --against"):
+        api.fit(LINKS, **{role: llm(np.ones(len(WRONG)), WRONG)})
+
+
 def test_a_finding_counts_only_for_an_entity_that_was_weighed_at_that_span():
     text, spans = "Paris and Rome and Bern and Oslo and Riga", [0, 10, 19, 28, 37]
     asked = [Mention(start, start + 4) for start in spans]
