@@ -43,11 +43,13 @@ include: "rules/adaptation.smk"
 include: "rules/tables.smk"
 include: "rules/sensitivity.smk"
 include: "rules/built_in.smk"
+include: "rules/llm.smk"
 include: "rules/missed.smk"
 include: "rules/audit.smk"
 include: "rules/repeats.smk"
 include: "rules/publish.smk"
 include: "rules/speed.smk"
+include: "rules/ask.smk"
 include: "rules/pages.smk"
 
 

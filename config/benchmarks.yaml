@@ -32,6 +32,12 @@ audit:
   sets:
     - {name: clueweb, path: predictions/dense-clueweb.jsonl.gz}
     - {name: wiki, path: predictions/dense-wiki.jsonl.gz}
+# Only for the target llm_gain, which needs this server unless the answers are kept.
+llm:
+  models: [{model: HuggingFaceTB/SmolLM2-135M-Instruct, base_url: "http://127.0.0.1:18427/v1"}]
+  linker: blink
+  corpora: [ace2004, kore50, oke-2016]
+  top: [70, 140]
 missed:
   labels:
     tmvar: {path: teams/pubtator-gold.txt.gz, type: Gene}
@@ -50,14 +56,16 @@ built_in:
       corpora: [derczynski, kore50, msnbc-updated, oke-2015-eval, oke-2016-eval, reuters-128, rss-500, spotlight, wiki-fair-v2-no-coref]
       catalogue: wikidata-names.tsv.gz
       wikipedia: true
+      ask: true
     - name: chatel
       linkers: {gpt: "chatel/gpt-{corpus}.jsonl.gz", blink: "chatel/blink-{corpus}.jsonl.gz"}
       corpora: [ace2004, aquaint, kore50, msnbc, oke-2015, oke-2016, reuters-128, rss-500]
       wikipedia: true
+      ask: true
     # With `learn: blend`, a family shows the blend how the trees do in a domain that is new to them.
     - {name: clueweb, linkers: {dense: predictions/dense-clueweb.jsonl.gz}, corpora: [clueweb], wikipedia: true, learn: blend}
     - {name: wiki, linkers: {dense: predictions/dense-wiki.jsonl.gz}, corpora: [wiki], wikipedia: true, learn: blend}
-    - {name: ncbi, linkers: {chen: ncbi/chen2021-test.jsonl.gz}, corpora: [ncbi], catalogue: ncbi/medic.tsv.gz}
+    - {name: ncbi, linkers: {chen: ncbi/chen2021-test.jsonl.gz}, corpora: [ncbi], catalogue: ncbi/medic.tsv.gz, ask: true}
     - name: ror
       linkers:
         s2aff: teams/converted/ror-crossref-s2aff.jsonl.gz
@@ -66,14 +74,16 @@ built_in:
         ror_api: teams/converted/ror-crossref-api.jsonl.gz
       corpora: [crossref]
       learn: blend
-    - {name: efo, linkers: {text2term: teams/converted/t2t-ols.jsonl.gz}, corpora: [ols], learn: blend}
+    - {name: efo, linkers: {text2term: teams/converted/t2t-ols.jsonl.gz}, corpora: [ols], learn: blend, ask: true}
     - name: genes
       linkers: {hunflair2: teams/converted/gene-hunflair2.jsonl.gz, pubtator: teams/converted/gene-pubtator.jsonl.gz}
       corpora: [tmvar]
+      ask: true
       learn: blend
   test_corpora: [wiki-fair-v2-no-coref, msnbc-updated, msnbc]
   complete_corpora: [wiki-fair-v2-no-coref, tmvar]
   second_opinions: [refined, rel]
+  llms: [gpt]
 repeats: {families: [ror, efo, genes], test_linkers: [hunflair2]}
 
 # A sample lacks most pages, and its redirects were inferred from the benchmarks' gold entities.

@@ -223,6 +223,7 @@ examples:
   entities: [GPS signals, Tony Mitchell (musician), Googleplex, Standard German, FDA (trade union)]
 relatedness: {format: kore, paths: []}
 audit: {sets: [], labels: [200, 400, 800, 1600, 3200], splits: 100, max_error: 0.05}
+llm: {models: [], linker: null, corpora: [], top: [200], cache: null}
 missed: {labels: {}, abstentions: 100}
 built_in:
   families: []
@@ -230,6 +231,7 @@ built_in:
   test_corpora: []
   complete_corpora: []
   second_opinions: []
+  llms: []
   wikidata_url: null
 comparisons: {size: 200, rounds: 1000}
 review_loop: {size: 400, rounds: 1000, max_error: [0.05, 0.1]}

@@ -9,6 +9,7 @@ TIMINGS = ["results/speed.csv", "results/scaling.csv"] + [
     f"{OUT}/{name}"
     for name in (
         "audit_speed.csv",
+        "ask_speed.csv",
         "loop_scaling.csv",
         "kb_speed.csv",
         "link_recall.csv",

@@ -1,6 +1,7 @@
 import os
 import sys
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 from filelock import FileLock
@@ -27,6 +28,12 @@ def subnormal_floats():
     """Training turns them off for the whole process, and hypothesis then refuses to draw floats."""
     if "torch" in sys.modules:
         sys.modules["torch"].set_flush_denormal(False)
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    """No test reads or writes the answers that the user's `kbrisk ask` keeps."""
+    monkeypatch.setenv("KBRISK_CACHE", str(tmp_path_factory.getbasetemp() / uuid4().hex))
 
 
 @pytest.fixture(scope="session")

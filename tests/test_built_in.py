@@ -1,20 +1,17 @@
 """The audit without labels, second opinions, and what a fitted model may say of other links."""
 
-import json
 import logging
 import re
-import shlex
 from copy import deepcopy
 
 import numpy as np
 import pytest
-from helpers import FORMAT1, ROOT, table
+from helpers import FORMAT1, table
 from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
 from kbrisk import api
 from kbrisk.audit.examples import located
-from kbrisk.cli import main
 from kbrisk.datasets import jsonl
 from kbrisk.datasets.formats import read_documents
 
@@ -221,23 +218,3 @@ def test_a_ranking_with_gold_fits_what_its_source_fits(tmp_path, caplog):
     pattern = r"candidates' scores: (0\.\d+), .* (0\.\d+) for the linker's top-two gap"
     (from_sheet, sheets_gap), (from_source, gap) = re.findall(pattern, caplog.text)
     assert sheets_gap == gap and float(from_sheet) == pytest.approx(float(from_source), abs=0.06)
-
-
-def test_the_manuals_commands_run_on_the_example(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    pages = "".join((ROOT / name).read_text("utf-8") for name in ("README.md", "docs/audit.md"))
-    lines = re.findall(r"^kbrisk (\w+ example:.*)", pages.replace("\\\n", ""), re.MULTILINE)
-    assert {line.split()[0] for line in lines} >= {"audit", "sample", "estimate", "apply", "fit"}
-    for line in dict.fromkeys(lines):
-        assert main(shlex.split(line)) == 0, line
-    rows = [row for row in table(tmp_path / "ranked.csv") if row["checked"] == "False"]
-    assert sum(row["accept"] == "True" for row in rows) > len(rows) / 3
-    assert json.loads((tmp_path / "estimate.json").read_text())["checked"] == 400
-    drawn, checked = (
-        {(d.id, m.start) for d in read_documents(path) for m in d.mentions}
-        for path in (tmp_path / "sample.jsonl", located("example:verdicts"))
-    )
-    # Another CPU may round a few risks across the border between two strata.
-    assert len(drawn & checked) > 380, (
-        "Run `snakemake example`, and copy its files into the package."
-    )

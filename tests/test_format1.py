@@ -9,6 +9,8 @@ import pytest
 from helpers import FORMAT1, assert_same_links
 
 from kbrisk import api
+from kbrisk.datasets.formats import read_input
+from kbrisk.links.opinion_files import LLM, Author, DocumentOpinion, Finding, opinion_record
 
 AUDITS = json.loads(gzip.decompress((FORMAT1 / "audits.json.gz").read_bytes()))
 
@@ -30,6 +32,19 @@ def test_a_stored_model_audits_as_it_did(tmp_path, given, model):
     if model == "model" and given != "scores":  # its own linker gives scores, so this is another
         stored = [link | {"error_probability": None} for link in stored]
     assert_same_links(sorted(map(asdict, judged), key=place), stored, 1e-6)
+
+
+def test_a_stored_model_says_that_it_ranks_without_answers(caplog):
+    documents = AUDITS["scores"]["documents"]
+    first = read_input(documents).documents[0]
+    link = next(mention for mention in first.mentions if mention.entity)
+    disputed = DocumentOpinion(first, [Finding(link, "Zeus", {link.entity: {}})])
+    against = [opinion_record(Author(LLM, {}), disputed)]
+    before, after = (
+        [(j.risk, j.alternative) for j in api.audit(documents, FORMAT1 / "fitted", against=own)]
+        for own in (None, against)
+    )
+    assert after == before and "ranks without second opinions" in caplog.text
 
 
 def test_a_stored_linker_links_as_it_did(tmp_path):

@@ -10,7 +10,9 @@ from helpers import FORMAT2, assert_same_links
 
 from kbrisk import api
 from kbrisk.audit.review import sampling
+from kbrisk.datasets.formats import read_input
 from kbrisk.kb.knowledge_base import KnowledgeBase
+from kbrisk.links.opinion_files import LLM, Author, DocumentOpinion, Finding, opinion_record
 
 
 def stored(name):
@@ -76,3 +78,16 @@ def test_stored_verdicts_estimate_accept_and_correct_as_they_did(name, monkeypat
         for mention in document["mentions"]
         if "correction" in mention
     ]
+
+
+def test_a_stored_model_takes_an_llms_answers_which_its_release_did_not_know():
+    documents = AUDITS["outputs"]["entity"]["documents"]
+    first = next(iter(read_input(documents).documents))
+    link = next(mention for mention in first.mentions if mention.entity)
+    disputed = DocumentOpinion(first, [Finding(link, None, {link.entity: {}})])
+    before, after = (
+        {(j.doc, j.start): j.risk for j in api.audit(documents, FORMAT2 / "plain", against=against)}
+        for against in (None, [opinion_record(Author(LLM, {}), disputed)])
+    )
+    assert after.pop((first.id, link.start)) > before.pop((first.id, link.start))
+    assert after == before

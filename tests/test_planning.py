@@ -11,7 +11,8 @@ from planning.study import Study
 
 RULES = "\n".join(path.read_text() for path in (ROOT / "rules").glob("*.smk"))
 DISTRIBUTIONS = {"duckdb": "python-duckdb", "sklearn": "scikit-learn", "torch": "pytorch-cpu"}
-DISTRIBUTIONS["matplotlib"] = "matplotlib-base"
+DISTRIBUTIONS |= {"matplotlib": "matplotlib-base", "huggingface-hub": "huggingface_hub"}
+OF_ASK = {"huggingface_hub", "openai", "platformdirs", "transformers"}  # imported only as it runs
 # A module may import from its own layer's line, and from those above it.
 LAYERS = [
     "errors progress devices text auroc ranks documents io compiled installs plugins version",
@@ -22,6 +23,7 @@ LAYERS = [
     "risk",
     "audit",
     "legacy",
+    "ask",
     "study",
     "api cli __init__ __main__",
 ]
@@ -197,6 +199,7 @@ def test_each_env_declares_what_its_rules_import():
         used = {name.partition(".")[0] for path in files for name in imports(path)}
         used -= {"kbrisk", "benchmarks", "kbrisk_job", "planning", *sys.stdlib_module_names}
         used -= {"sklearn"} if env.startswith("wiki") else set()  # only for stop words
+        used -= set() if env == "ask" else OF_ASK
         assert {DISTRIBUTIONS.get(name, name) for name in used} <= set(declared), script
 
 
@@ -205,7 +208,7 @@ def test_the_pins_meet_the_env_and_the_packages_own_requirements(env):
     pins = env.with_suffix(".linux-64.pin.txt").read_text()
     pinned = dict(re.findall(r"/([\w.-]+)-([^-/]+)-[^-/]+#", pins))
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    own = project["dependencies"] + project["optional-dependencies"]["benchmarks"]
+    own = sum(project["optional-dependencies"].values(), project["dependencies"])
     required = {DISTRIBUTIONS.get(r.name, r.name): r.specifier for r in map(Requirement, own)}
     declared = [Requirement(line) for line in re.findall(r"- (.+>=.+)", env.read_text())]
     assert declared

@@ -88,10 +88,11 @@ def test_each_command_has_valid_flags_config_and_targets():
     from snakemake.cli import get_argument_parser, parse_config
 
     parser = get_argument_parser()
-    lines = {line for name in PAGES for line in shell_lines(name)}
+    lines = {line for name in [*PAGES, "docs/audit-method.md"] for line in shell_lines(name)}
     lines = {line for line in lines if line.startswith(("snakemake", "kbrisk run"))}
     assert len(lines) > 10
     known = {f"results/{name}" for name in targets.files()} | {"resources/deep_ed.archive"}
+    known |= {f"results/{study}/built_in.safetensors" for study in ("benchmarks", "open")}
     known |= set(re.findall(r"(?:rule| as) (\w+)(?: with)?:", RULES))
     for line in lines:
         given = parser.parse_args(shlex.split(line.replace("kbrisk run", "snakemake"))[1:])

@@ -44,6 +44,8 @@ set-resources:
   speed: *large
   speed_scaling: *large
   audit_speed: *large
+  ask_speed: *large
+  opinions: *large
   loop_scaling: *large
   kb_speed: *large
   enlarged_dump: *large

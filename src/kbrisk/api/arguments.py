@@ -18,6 +18,7 @@ from kbrisk.io.columns import missing_columns, parse_columns
 from kbrisk.io.parts import files_of, is_in_parts
 from kbrisk.kb.knowledge_base import KnowledgeBase
 from kbrisk.legacy import models
+from kbrisk.links.opinion_files import author_of
 from kbrisk.links.summary import describe_links
 
 
@@ -107,9 +108,9 @@ class Reader:
         ]
 
     def others(self, sources: Source, kb: KnowledgeBase) -> list[Input]:
-        """Other linkers' outputs. Their formats are recognised one by one."""
+        """Other linkers' outputs, and opinion files. Their formats are recognised one by one."""
         others = list(map(self._read, several(sources)))
-        for other in others:
+        for other in (own for own in others if not author_of(own)):
             describe_links(other, kb if kb.has else None, must_know=False)
         return others
 

@@ -10,7 +10,7 @@ import numpy as np
 from kbrisk.ask.encoder import Encoder
 from kbrisk.io.store import header
 from kbrisk.kb.knowledge_base import KnowledgeBase
-from kbrisk.kb.search import _with_names
+from kbrisk.kb.search import with_names
 from kbrisk.progress import progress
 
 log = logging.getLogger(__name__)
@@ -68,7 +68,7 @@ def _best(encoder: Encoder, mention: str, shortlist: list[list[str]]) -> dict[st
 def _search(
     kb: KnowledgeBase, encoder: Encoder, mentions: list[str], is_full: bool, store: str
 ) -> None:
-    with _with_names(kb) as db:
+    with with_names(kb) as db:
         db.execute("SET enable_progress_bar = false")  # it would go to standard output
         [(count,)] = db.execute(_NAMES).fetchall()
         if is_full := is_full or count <= FEW_NAMES:

@@ -67,6 +67,8 @@ class Model:
             )
         for other in links.opinions:
             log.info(other.summary())
+        for answers in links.answers:
+            log.info(answers.summary())
         return links
 
     def pairs(self, links: Links) -> Pairs:

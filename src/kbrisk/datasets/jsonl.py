@@ -106,6 +106,12 @@ def _mention(record: Any, document: Document, place: str, reading: Reading) -> M
 def parse(record: Any, place: str, reading: Reading) -> Document:
     """The document of one record. `place` names it in errors."""
     document = new_document(record, place, get(record, "text", (str,), place), ["mentions"])
+    about = record.get("opinion")
+    if reading.holds_verdicts and isinstance(about, dict) and {"format", "by"} <= about.keys():
+        raise InputError(
+            f"{place}: is an opinion of kbrisk ask, and so neither gold nor a verdict. Give it "
+            "with --against."
+        )
     if "page_ids" in record and "wiki" in record:
         document.wiki = get(record, "wiki", (str,), place)
         page_ids = get(record, "page_ids", (dict,), place)

@@ -16,7 +16,7 @@ RANK = "_rank"  # ends the name of one of the encoder's numbers, as a rank in it
 _RANKED = ("name_cosine", "context_cosine", "name_cosine" + LEAD, "context_name_cosine" + LEAD)
 ENCODER_RANKS = tuple(name + RANK for name in _RANKED)
 BOUNDARY = "boundary_probability"  # by the tagger, that just these words are one whole name
-TAGGED_SHARE, LLM_DISPUTES = "tagged_share", "llm_disputes"
+TAGGED_SHARE, LLM_DISPUTES, LLM_TRUST = "tagged_share", "llm_disputes", "llm_trust"
 
 # A residual model may learn from these. An LLM's are left out, or it would learn who was asked.
 TO_LEARN_FROM = (*ENCODER_RANKS, BOUNDARY)
@@ -24,7 +24,7 @@ TO_LEARN_FROM = (*ENCODER_RANKS, BOUNDARY)
 OF_MODEL = {
     "encoder": (*ENCODER_RANKS, ENCODER_CHOICE),
     "tagger": (BOUNDARY, TAGGED_SHARE),
-    LLM: (LLM_DISPUTES, LLM_CHOICE),
+    LLM: (LLM_DISPUTES, LLM_CHOICE, LLM_TRUST),
 }
 
 for _name in ENCODER_RANKS:
@@ -37,6 +37,7 @@ def _of_links(answers: Answers) -> Iterator[tuple[str, np.ndarray]]:
     if answers.author.kind == LLM:
         is_asked = answers.stance != Stance.UNKNOWN
         yield LLM_DISPUTES, np.where(is_asked, answers.stance != Stance.SAME, np.nan)
+        yield LLM_TRUST, np.where(is_asked, answers.llm_trust, np.nan)
         return
     yield from ((name + RANK, answers.ranks[name]) for name in _RANKED if name in answers.ranks)
     if (is_tagged := answers.tagged != Stance.UNKNOWN).any():

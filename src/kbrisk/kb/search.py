@@ -14,7 +14,7 @@ _MOST_WORDS = 12  # of a search
 
 
 @contextmanager
-def _with_names(kb: KnowledgeBase) -> Iterator[duckdb.DuckDBPyConnection]:
+def with_names(kb: KnowledgeBase) -> Iterator[duckdb.DuckDBPyConnection]:
     """A database whose view `named` has the current entities: key, name, aliases, popularity."""
     tables = Tables(kb.root)
     wanted = ("entries", "obsolete", "entities", "redirects")
@@ -45,7 +45,7 @@ def entity_count(kb: KnowledgeBase) -> int:
 
 def all_aliases(kb: KnowledgeBase) -> dict[str, list[str]]:
     """The other names of every current entity, by its key. Only for a small knowledge base."""
-    with _with_names(kb) as db:
+    with with_names(kb) as db:
         return dict(db.sql("SELECT key, aliases FROM named ORDER BY key").fetchall())
 
 
@@ -81,5 +81,5 @@ class NameIndex:
 @contextmanager
 def name_index(kb: KnowledgeBase) -> Iterator[NameIndex]:
     """An index for as long as the block lasts."""
-    with _with_names(kb) as db:
+    with with_names(kb) as db:
         yield NameIndex(db)

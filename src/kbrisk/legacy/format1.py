@@ -18,7 +18,7 @@ from kbrisk.features.levels import (
     reduced_to,
     rows_by_level,
 )
-from kbrisk.features.pairs import Pairs
+from kbrisk.features.pairs import ENCODER_CHOICE, LLM_CHOICE, Pairs
 from kbrisk.features.table import Column
 from kbrisk.io.store import load_state
 from kbrisk.legacy.features import current_name
@@ -81,6 +81,8 @@ class _Level(NamedTuple):
     def log_odds(self, pairs: Pairs, level: str) -> LogOdds:
         nothing = np.zeros(0)
         alone = replace(pairs, stances=nothing, their_confidence=nothing, chosen_by=nothing)
+        choices = (ENCODER_CHOICE, LLM_CHOICE)
+        alone.metrics = {name: own for name, own in pairs.metrics.items() if name not in choices}
         reduced = reduced_to(alone, level)
         if level in (ALL_SCORES, RANKED):
             reduced.metrics["linker_rank"] = reduced.rank
@@ -128,7 +130,7 @@ class Format1Scorer(AuditScorer, kind="audit of format 1"):
 
     def assess(self, pairs: Pairs, *, is_own: bool = False) -> Assessment:
         """Judge each link at the fullest level that it and the model share."""
-        if pairs.stances.shape[1]:
+        if pairs.stances.shape[1] or pairs.asked:
             log.warning(
                 "This model is from the first release, and ranks without second opinions. Fit it "
                 "again with --against, or leave out --model."

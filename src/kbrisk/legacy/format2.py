@@ -4,14 +4,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.special import expit, logit
 
 from kbrisk.features.levels import ALL_SCORES, ONE_SCORE
-from kbrisk.features.table import OVER_DISPUTED, OVER_LINK, OVER_PRIOR
+from kbrisk.features.table import OVER_DISPUTED, OVER_LINK, OVER_PRIOR, FeatureTable
 from kbrisk.io.store import load_state
 from kbrisk.legacy.features import current_name
 from kbrisk.risk.audit.blend import Blend, Circumstances, Weights
-from kbrisk.risk.audit.built_in import BuiltIn
+from kbrisk.risk.audit.built_in import SHIPPED, BuiltIn
 from kbrisk.risk.audit.calibration import Calibration
+from kbrisk.risk.audit.contributions import Faults
 from kbrisk.risk.audit.fitted import Fitted
 from kbrisk.risk.audit.learning import Residuals
 from kbrisk.risk.audit.residual import Residual
@@ -92,6 +94,12 @@ class _OwnUnits(ScoreScale, kind="ScoreScale of format 2"):
 class _BuiltIn(BuiltIn, kind="built-in model of format 2"):
     scale = _OwnUnits
 
+    def by_trees(self, table: FeatureTable) -> Faults:
+        """Such a model joined the two faults first, and gave them one weight."""
+        entity, span = super().by_trees(table)
+        lowered = logit(_SPAN_WEIGHT * expit(span.total)) - span.total
+        return Faults(entity.or_else(span._replace(base=span.base + lowered)), span)
+
 
 class _HandSetBlend(Blend, kind="blend of format 2"):
     """Such a model did not store its weights. These are the ones that its release had."""
@@ -165,7 +173,8 @@ def load_built_in(path: Path) -> BuiltIn:
     old = load_state(path, "built-in model")
     entity, span = (_trees(_part(old, name), of_links=True) for name in ("entity", "span"))
     candidate = _trees(_part(old, "rival"), of_links=False)
-    return _BuiltIn(entity, span, candidate, _SPAN_WEIGHT, _HandSetBlend({}, 0.3, 1 / 50))
+    answers = BuiltIn.load(SHIPPED).answers  # its release had no `kbrisk ask`
+    return _BuiltIn(entity, span, candidate, _HandSetBlend({}, 0.3, 1 / 50), answers)
 
 
 def _residual(old: State, of_links: bool) -> Residual:

@@ -12,6 +12,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import betaln, expit
 
 from kbrisk.datasets.formats import Input
 from kbrisk.datasets.matching import match_mentions, twins_of
@@ -44,6 +45,17 @@ def tagger_trust(tagged_share: np.ndarray | float) -> np.ndarray:
     return np.clip((tagged_share - _NO_TRUST) / (_FULL_TRUST - _NO_TRUST), 0, 1)
 
 
+def llm_trust(options: np.ndarray, agrees: np.ndarray) -> float:
+    """From 0 to 1: the weight of the evidence that an LLM's choices of a candidate are no guesses.
+
+    A question does not show the link, so a guess among some `options` hits it with a chance of one
+    in so many. A model that knows hits it at the rate of right links, which may be any. This is the
+    posterior probability of the second, from even odds.
+    """
+    as_guesses = np.log(np.where(agrees, 1, options - 1) / options).sum()
+    return float(expit(betaln(agrees.sum() + 1, (~agrees).sum() + 1) - as_guesses))
+
+
 @dataclass
 class Answers:
     """What one opinion file says of each link. Arrays and lists are (links,)."""
@@ -60,6 +72,7 @@ class Answers:
     tagged: np.ndarray
     texts: list[str | None]  # the name that it marks, where that only overlaps
     tagged_share: float  # of the links that the file is about, those whose very span it marks
+    llm_trust: float
 
     def summary(self) -> str:
         """A line on what the models found."""
@@ -67,7 +80,9 @@ class Answers:
         judged, agreed = len(self.stance) - count[Stance.UNKNOWN], count[Stance.SAME]
         about = f"{judged:,} of the {len(self.stance):,} links"
         if self.author.kind == LLM:
-            return f"{self.author.llm} answered on {about}, and disputes {judged - agreed:,}."
+            said = f"{self.author.llm} answered on {about}, and disputes {judged - agreed:,}."
+            doubt = " It agrees about as often as guesses would, so it counts for little."
+            return said + doubt * (self.llm_trust < 1 / 3)
         said = f"{self.read.name} has findings on {about}."
         if (self.tagged != Stance.UNKNOWN).any():
             said += f" Its tagger marks {(self.tagged == Stance.SAME).sum():,} of the spans."
@@ -119,6 +134,7 @@ class _Whole:
         self.ids: set[str] = set()
         self.names: dict[str, str] = {}
         tagged = np.zeros(len(Stance), int)
+        options, agrees = [], []
         for opinion in read_opinion(read):
             tags = _Tags(opinion)
             for finding in opinion.findings:
@@ -126,10 +142,14 @@ class _Whole:
                 self.names |= finding.names
                 tagged[tags.on(finding.mention)[0]] += 1
                 link = next(iter(finding.entities), None)
+                if finding.entity and len(finding.entities) > 1:
+                    options.append(len(finding.entities))
+                    agrees.append(finding.entity == link)
                 for name, value in (
                     finding.span | (_numbers_of(finding, link) if link else {})
                 ).items():
                     values[name].append(value)
+        self.llm_trust = llm_trust(np.array(options), np.array(agrees, bool))
         self.usual = {name: quantiles(np.array(own)) for name, own in values.items()}
         self.tagged_share = tagged[Stance.SAME] / max(tagged.sum() - tagged[Stance.UNKNOWN], 1)
 
@@ -223,4 +243,5 @@ def answers_in(
         tagged,
         texts,
         float(whole.tagged_share),
+        whole.llm_trust,
     )

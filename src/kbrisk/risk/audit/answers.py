@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit
 
-from kbrisk.features.answers import BOUNDARY, LLM_DISPUTES, RANK, TAGGED_SHARE
+from kbrisk.features.answers import BOUNDARY, LLM_DISPUTES, LLM_TRUST, RANK, TAGGED_SHARE
 from kbrisk.features.pairs import ENCODER_CHOICE, LLM_CHOICE, Pairs
 from kbrisk.features.table import FeatureTable
 from kbrisk.io.store import Record, stored
@@ -54,8 +54,10 @@ def _of_llm(pairs: Pairs, log_odds: np.ndarray) -> Iterator[Signal]:
     # The asked links are the riskiest, so many are disputed anyway. Only what an answer has above
     # that share is news, and being asked shifts nothing. The share is by Laplace's rule.
     news = np.nan_to_num(disputes - (disputes[is_asked].sum() + 1) / (is_asked.sum() + 2))
-    slope = llm_slope(disputes[is_asked], log_odds[is_asked])
-    yield Signal("llm", ENTITY, "llm", news)
+    # The linkers that stand in for an LLM in pretraining were asked no question, and have none.
+    trust = np.nanmean(pairs.metrics.get(LLM_TRUST, 1))
+    slope = trust * llm_slope(disputes[is_asked], log_odds[is_asked])
+    yield Signal("llm", ENTITY, "llm", trust * news)
     yield Signal("llm_by_slope", ENTITY, "llm", slope * news)
     choice = pairs.metrics[LLM_CHOICE]
     yield Signal("llm_choice", CANDIDATE, "llm", slope * choice)

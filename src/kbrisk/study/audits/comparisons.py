@@ -1,4 +1,7 @@
-"""`kbrisk compare` on each pair of linkers, draw after draw, with the gold as reviewer."""
+"""`kbrisk compare` on each pair of linkers, draw after draw, with the gold as reviewer.
+
+A link counts as wrong if no gold label has its span.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -81,6 +81,8 @@ def try_missed(
 ) -> None:
     """Write how many rows of `audit --missed` are mentions, on corpora that label every mention.
 
+    Of the rows `listed`, `found` are among the `missed` mentions, which overlap no link, and
+    `with_right_entity` also have their entity.
     `labels` has the `path` and the entity `type` for each corpus whose labels are in a file apart.
     """
     rows = [

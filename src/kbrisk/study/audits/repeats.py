@@ -157,7 +157,15 @@ def try_repeats(
     study: str,
     out: Path,
 ) -> None:
-    """Write a row for each of the `outputs`, which `sets` describe."""
+    """Write a row for each of the `outputs`, which `sets` describe.
+
+    The top rows of a `--distinct` ranking are checked in `batches`, with a new ranking after each
+    but for the columns that end in `_at_once`. Then their verdicts and rules are applied.
+    `checked_wrong` counts the errors found, and `in_riskiest` those among as many of the riskiest
+    links. `mended` counts wrong links that end up right, and `broken` right ones that were changed.
+    `auroc_without` and `auroc` are of the unchecked links after random checks, without and with
+    the weights of verdicts on repeats. Only sets whose `role` is "design" chose anything.
+    """
     rows, fitted = [], load_json(weights, KIND)["weights"]
     for path, about in zip(progress(outputs, "files"), sets, strict=True):
         file = KnownFile(path)

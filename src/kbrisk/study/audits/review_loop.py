@@ -1,4 +1,8 @@
-"""The review loop on sets whose gold is known, round after round, with the gold as reviewer."""
+"""The review loop on sets whose gold is known, round after round, with the gold as reviewer.
+
+Columns that end in `_few` keep only a few disputed links and alternatives. The error probabilities
+are calibrated by each sample, but do not learn from it.
+"""
 
 import math
 from dataclasses import dataclass, field, replace
