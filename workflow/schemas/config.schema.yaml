@@ -561,23 +561,6 @@ properties:
     properties:
       size: {$ref: '#/$defs/count'}
       rounds: {$ref: '#/$defs/count'}
-  llm:
-    type: object
-    additionalProperties: false
-    properties:
-      models:
-        type: array
-        items:
-          type: object
-          additionalProperties: false
-          required: [model, base_url]
-          properties:
-            model: {type: string, minLength: 1}
-            base_url: {type: string, minLength: 1}
-      linker: {type: [string, 'null']}
-      corpora: {$ref: '#/$defs/texts'}
-      top: {type: array, minItems: 1, items: {$ref: '#/$defs/count'}}
-      cache: {type: [string, 'null']}
   repeats:
     description: >-
       The `families` that measure how far a verdict holds for a link's repeats, with `size` checks
