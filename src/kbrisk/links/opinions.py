@@ -41,9 +41,9 @@ class Opinions:
         unknown = count[Stance.UNKNOWN]
         return (
             f"{self.name} agrees on {count[Stance.SAME]:,} links, has another entity for "
-            f"{count[Stance.OTHER]:,} and none for {count[Stance.ABSTAINED]:,}, marks "
-            f"{count[Stance.OVERLAP_SAME] + count[Stance.OVERLAP_OTHER]:,} differently and "
-            f"{count[Stance.NO_SPAN]:,} not at all"
+            f"{count[Stance.OTHER]:,} and none for {count[Stance.ABSTAINED]:,}, has another span "
+            f"for {count[Stance.OVERLAP_SAME] + count[Stance.OVERLAP_OTHER]:,} and no mention for "
+            f"{count[Stance.NO_SPAN]:,}"
             + (f", and cannot be compared on {unknown:,}." if unknown else ".")
         )
 

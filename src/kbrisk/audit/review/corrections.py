@@ -43,8 +43,8 @@ def reviewers_corrections(review: Review) -> list[Correction]:
         }
         corrections.append((mentions[row], entities.get(row), marks))
     log.info(
-        f"The verdicts give {len(named):,} links another entity, and take it from "
-        f"{len(rows) - len(entities):,}."
+        f"The verdicts give {len(named):,} links another entity, and leave "
+        f"{len(rows) - len(entities):,} with none."
         + f" {len(spans):,} keep theirs, and are marked as wrong spans."
         * bool(spans)
     )

@@ -225,8 +225,8 @@ def rules_corrections(review: Review, rules: Sequence[Rule]) -> list[Correction]
     entities = {row: own or id for (row, id), own in zip(named, spelt, strict=True)}
     confirmed = sum(outcome[row] == Outcome.RIGHT for row, _ in matched)
     log.info(
-        f"The fixes give {len(named):,} unchecked links another entity, and take it from "
-        f"{len(changed) - len(named):,}."
+        f"The fixes give {len(named):,} unchecked links another entity, and leave "
+        f"{len(changed) - len(named):,} with none."
         + f" They leave {confirmed:,} that reviewers found right."
         * bool(confirmed)
     )
