@@ -64,7 +64,7 @@ built_in:
       ask: true
     # With `learn: blend`, a family shows the blend how the trees do in a domain that is new to them.
     - {name: clueweb, linkers: {dense: predictions/dense-clueweb.jsonl.gz}, corpora: [clueweb], wikipedia: true, learn: blend}
-    - {name: wiki, linkers: {dense: predictions/dense-wiki.jsonl.gz}, corpora: [wiki], wikipedia: true, learn: blend}
+    - {name: wiki, linkers: {dense: predictions/dense-wiki.jsonl.gz}, corpora: [wiki], wikipedia: true, learn: blend, ask: true}
     - {name: ncbi, linkers: {chen: ncbi/chen2021-test.jsonl.gz}, corpora: [ncbi], catalogue: ncbi/medic.tsv.gz, ask: true}
     - name: ror
       linkers:

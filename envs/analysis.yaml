@@ -4,6 +4,7 @@ channels:
 dependencies:
   - python=3.11
   - gensim>=4.4
+  - joblib>=1.4
   - lightgbm>=4.5
   - matplotlib-base>=3.9
   - numba>=0.61

@@ -563,8 +563,9 @@ properties:
       rounds: {$ref: '#/$defs/count'}
   repeats:
     description: >-
-      The `families` that measure how far a verdict holds for a link's repeats, with `size` checks
-      in each of `draws` samples. The `test_linkers` are reported, and fit nothing.
+      The `families` that measure how far a verdict holds for a link's repeats, with `size`
+      checks. For the fixes these come in `batches`, and for the ranking in each of `draws` samples.
+      The `test_linkers` are reported, and fit nothing.
     type: object
     additionalProperties: false
     properties:

@@ -98,7 +98,8 @@ class _BuiltIn(BuiltIn, kind="built-in model of format 2"):
         """Such a model joined the two faults first, and gave them one weight."""
         entity, span = super().by_trees(table)
         lowered = logit(_SPAN_WEIGHT * expit(span.total)) - span.total
-        return Faults(entity.or_else(span._replace(base=span.base + lowered)), span)
+        joined = entity.or_else(span._replace(base=span.base + lowered))
+        return Faults(joined, span._replace(base=span.base - np.inf))
 
 
 class _HandSetBlend(Blend, kind="blend of format 2"):

@@ -74,7 +74,7 @@ def _doubt(pairs: Pairs, name: str) -> np.ndarray:
 
 
 def _of_encoder(pairs: Pairs, wikipedia: bool) -> Iterator[Signal]:
-    for name in ("context_cosine", "name_cosine_lead", "context_name_cosine_lead"):
+    for name in ("context_cosine", "name_cosine_lead"):
         yield Signal(name, ENTITY, "encoder", _doubt(pairs, name))
     # The trees know how Wikipedia's names match their mentions, and the encoder adds nothing there.
     if not wikipedia:

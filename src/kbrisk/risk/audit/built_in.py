@@ -17,7 +17,7 @@ from kbrisk.io.store import Record, stored
 from kbrisk.links.stances import Stance
 from kbrisk.risk.audit.answers import CANDIDATE, ENTITY, SPAN, AnswerWeights, signals
 from kbrisk.risk.audit.blend import Blend, Circumstances, Weights
-from kbrisk.risk.audit.contributions import Contributions, Faults
+from kbrisk.risk.audit.contributions import Contributions, Faults, either
 from kbrisk.risk.audit.learning import LogOdds
 from kbrisk.risk.audit.scores import ScoreScale, agreement
 from kbrisk.risk.trees import Trees
@@ -93,7 +93,7 @@ class Baseline:
         ).T
         return Circumstances(
             level,
-            *agreement(self.score[rows], self.trees.entity.total[rows]),
+            *agreement(self.score[rows], either(*(fault.total[rows] for fault in self.trees))),
             wikipedia=bool((wikipedia == 1).mean() > 0.5),
             named=bool(np.isfinite(similarity).mean() > 0.5),
             opinions=bool(self.pairs.opinion_count[rows].any()),

@@ -5,15 +5,13 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from kbrisk.io.store import load_state, save_state, with_records
 from kbrisk.progress import progress
 from kbrisk.risk.audit.answers import AnswerWeights
 from kbrisk.risk.audit.blend import Blend
 from kbrisk.risk.audit.built_in import BuiltIn
 from kbrisk.study.pretraining.answers import Answered, answered, fit_answer_weights
-from kbrisk.study.pretraining.outputs import NAMES, Output, load_outputs
+from kbrisk.study.pretraining.outputs import Output, load_outputs
 from kbrisk.study.pretraining.stacking import Stacked, fit_blend, stack
 from kbrisk.study.pretraining.trees import train_trees
 
@@ -85,13 +83,7 @@ def train_held_out_models(
     untested = [output for output in every if output.family not in tested]
     judged = test_corpora.union(*(output.corpus for output in untested if tested))
 
-    # A linker without scores bears on few weights, which is not worth trees of its own.
-    teaching = [
-        output
-        for output in every
-        if learn[output.family]
-        and (np.isfinite(output.pairs[NAMES].score).any() or output.linker not in trainer.linkers)
-    ]
+    teaching = [output for output in every if learn[output.family]]
     folds = [f for output in progress(teaching, "outputs") for f in _folds(output, trainer, judged)]
     blend, answers = _fit_weights(folds)
     save_state(weights, "weights", {"blend": blend, "answers": answers})
