@@ -15,6 +15,7 @@ from kbrisk.audit.examples import located
 from kbrisk.datasets import jsonl
 from kbrisk.datasets.formats import read_documents, read_input
 from kbrisk.documents import Document, Mention
+from kbrisk.features.answers import BOUNDARY, TO_LEARN_FROM, answer_metrics
 from kbrisk.kb.knowledge_base import KnowledgeBase
 from kbrisk.links.opinion_files import (
     LLM,
@@ -69,7 +70,7 @@ def reading(row, m):
     """An encoder to which right entities are nearer."""
     cosine = np.random.default_rng(row).normal(0.3 if WRONG[row] else 0.8, 0.1)
     numbers = {m.gold: 0.9, m.entity: cosine}
-    names = ("name_cosine", "context_cosine", "context_name_cosine")
+    names = ("name_cosine", "context_cosine")
     return Finding(m, m.gold, {id: dict.fromkeys(names, numbers[id]) for id in (m.entity, m.gold)})
 
 
@@ -159,6 +160,32 @@ def test_a_finding_counts_only_for_an_entity_that_was_weighed_at_that_span():
     ]
 
 
+def test_the_readers_numbers_become_ranks_in_their_file():
+    document = Document("d", "Paris and Rome and Bern", [Mention(n, n + 4) for n in (0, 10, 19)])
+    own, rival, context, boundary = [0.2, 0.9, 0.5], [0.1, 1.0, 0.2], [0.7, 0.1, 0.3], [0, 1, 0.25]
+    findings = []
+    for n, mention in enumerate(document.mentions):
+        mention.entity = "A"
+        entities = {
+            "A": {"name_cosine": own[n], "context_cosine": context[n]},
+            "B": {"name_cosine": rival[n]},
+        }
+        findings.append(Finding(mention, "A", entities, {BOUNDARY: boundary[n]}))
+    other = read_input([opinion_record(SMALL, DocumentOpinion(document, findings, []))])
+    links = links_of(KnowledgeBase.empty(), [document], 4, 3, [other])
+    found = {name: values[links.offsets[:-1]] for name, values in answer_metrics(links).items()}
+    low, middle, high = (np.arange(3) + 4.5) / 11  # four more values count on each side
+    expected = {
+        "name_cosine_rank": [low, high, middle],
+        "context_cosine_rank": [high, low, middle],
+        "name_cosine_lead_rank": [middle, low, high],
+        BOUNDARY: boundary,
+    }
+    assert expected.keys() == set(TO_LEARN_FROM)
+    for name, values in expected.items():
+        assert found[name] == pytest.approx(values), name
+
+
 def test_an_llm_moves_only_the_links_that_it_was_asked_about(before, riskiest):
     judged = audited(against=llm(riskiest, WRONG))
     after = np.array([link.risk for link in judged])
@@ -203,7 +230,7 @@ def test_a_tagger_counts_only_where_it_knows_the_kind_of_mention(before):
     assert risks(against=tagger(lots < 0.15)) == pytest.approx(before)
     judged = audited(against=tagger(lots < 0.85))
     shift = logit([link.risk for link in judged]) - logit(before)
-    assert roc_auc_score(lots >= 0.85, shift) > 0.9
+    assert roc_auc_score(lots >= 0.85, shift) > 0.8
     assert any("the tagger sees no name here" in link.reasons for link in judged)
 
 

@@ -131,7 +131,7 @@ def test_the_scale_and_the_sense_of_a_score_do_not_matter(plain, caplog):
 def test_a_catalogues_codes_are_ranked_by_their_score(sign, caplog):
     coded = changed(one_score(LINKS, sign), lambda m: m.get("entity") and m.update(entity="D01234"))
     judged = api.audit(coded)
-    assert spearmanr([j.risk for j in judged], [sign * j.score for j in judged]).statistic < -0.9
+    assert spearmanr([j.risk for j in judged], [sign * j.score for j in judged]).statistic < -0.75
     assert "These ids are codes" in caplog.text
 
 

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from kbrisk.documents import TRAIN, VALIDATION
 from kbrisk.errors import InputError
+from kbrisk.features.answers import TO_LEARN_FROM
 from kbrisk.features.linker_metrics import class_centres, with_linker_metrics
 from kbrisk.features.pairs import Pairs
 from kbrisk.features.registry import FEATURES
@@ -272,7 +273,8 @@ def test_a_feature_by_brute_force(name):
 
 def test_every_feature_has_a_test_of_its_value():
     computed = {name for name, f in FEATURES.items() if not f.from_evidence and not f.retired}
-    assert computed == {*ORACLES, "coherence", "pos_class_dist", "neg_class_dist"}
+    tested_elsewhere = {"coherence", "pos_class_dist", "neg_class_dist", *TO_LEARN_FROM}
+    assert computed == {*ORACLES, *tested_elsewhere}
 
 
 def test_other_scores_change_what_depends_on_them_and_no_more():
