@@ -15,6 +15,7 @@ from kbrisk.links.table import Links
 RANK = "_rank"  # ends the name of one of the encoder's numbers, as a rank in its file
 _RANKED = ("name_cosine", "context_cosine", "name_cosine" + LEAD)
 ENCODER_RANKS = tuple(name + RANK for name in _RANKED)
+NAME_LEAD = "name_cosine" + LEAD + RANK
 BOUNDARY = "boundary_probability"  # by the tagger, that just these words are one whole name
 TAGGED_SHARE, LLM_DISPUTES, LLM_TRUST = "tagged_share", "llm_disputes", "llm_trust"
 

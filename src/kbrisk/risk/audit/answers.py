@@ -11,9 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit
 
-from kbrisk.features.answers import BOUNDARY, LLM_DISPUTES, LLM_TRUST, RANK, TAGGED_SHARE
+from kbrisk.features.answers import BOUNDARY, LLM_DISPUTES, LLM_TRUST, NAME_LEAD, RANK, TAGGED_SHARE
 from kbrisk.features.pairs import ENCODER_CHOICE, LLM_CHOICE, Pairs
-from kbrisk.features.table import FeatureTable
 from kbrisk.io.store import Record, stored
 from kbrisk.links.answers import tagger_trust
 from kbrisk.risk.audit.contributions import Contributions, Faults
@@ -65,20 +64,25 @@ def _of_llm(pairs: Pairs, log_odds: np.ndarray) -> Iterator[Signal]:
     yield Signal("llm_passed_over", CANDIDATE, "llm", -slope * passed_over)
 
 
+def _of_links(pairs: Pairs, name: str) -> np.ndarray:
+    """(links,) one of the encoder's ranks, which is NaN where it has none."""
+    if name not in pairs.metrics:
+        return np.full(len(pairs), np.nan)
+    return pairs.metrics[name][pairs.choice].astype(float)
+
+
 def _doubt(pairs: Pairs, name: str) -> np.ndarray:
-    """(links,) the log-odds that another link has more of one of the encoder's numbers."""
-    if name + RANK not in pairs.metrics:
-        return np.zeros(len(pairs))
-    rank = pairs.metrics[name + RANK][pairs.choice].astype(float)
-    return np.nan_to_num(np.log((1 - rank) / rank))
+    """(links,) the log-odds that another link has a higher rank."""
+    return np.nan_to_num(-logit(_of_links(pairs, name)))
 
 
-def _of_encoder(pairs: Pairs, wikipedia: bool) -> Iterator[Signal]:
-    for name in ("context_cosine", "name_cosine_lead"):
-        yield Signal(name, ENTITY, "encoder", _doubt(pairs, name))
-    # The trees know how Wikipedia's names match their mentions, and the encoder adds nothing there.
-    if not wikipedia:
-        yield Signal("name_cosine_elsewhere", ENTITY, "encoder", _doubt(pairs, "name_cosine"))
+def _of_encoder(pairs: Pairs) -> Iterator[Signal]:
+    yield Signal("context_cosine", ENTITY, "encoder", _doubt(pairs, "context_cosine" + RANK))
+    # An acronym is far from every name, so a name is best judged beside its rivals, if it has any.
+    yield Signal("name_cosine_lead", ENTITY, "encoder", _doubt(pairs, NAME_LEAD))
+    is_alone = np.isnan(_of_links(pairs, NAME_LEAD))
+    alone = is_alone * _doubt(pairs, "name_cosine" + RANK)
+    yield Signal("name_cosine_alone", ENTITY, "encoder", alone)
     choice = pairs.metrics[ENCODER_CHOICE]
     yield Signal("encoder_choice", CANDIDATE, "encoder", choice)
     is_known = pairs.is_close | pairs.from_prior | pairs.chosen_by.any(1)
@@ -99,12 +103,10 @@ def _of_tagger(pairs: Pairs, span: Contributions) -> Iterator[Signal]:
     )
 
 
-def signals(table: FeatureTable, without: Faults) -> Iterator[Signal]:
+def signals(pairs: Pairs, without: Faults) -> Iterator[Signal]:
     """All that some pairs' answers give, beside the links' log-odds `without` them."""
-    pairs = table.pairs
     if ENCODER_CHOICE in pairs.metrics:
-        wikipedia = bool((table.matrix(["wikipedia_id"], pairs.choice) == 1).mean() > 0.5)
-        yield from _of_encoder(pairs, wikipedia)
+        yield from _of_encoder(pairs)
     if TAGGED_SHARE in pairs.metrics:
         yield from _of_tagger(pairs, without.span)
     if LLM_DISPUTES in pairs.metrics:

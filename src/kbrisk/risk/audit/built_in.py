@@ -116,7 +116,7 @@ class Baseline:
     def log_odds(self, scale: ScoreScale, weights: Weights) -> LogOdds:
         """The log-odds of all the links. They hold for those that the arguments are for."""
         entity, span = faults = self.faults(scale, weights)
-        found = signals(self.table, faults) if weights.answers else []
+        found = signals(self.pairs, faults) if weights.answers else []
         added = partial(self.model.answers.added, list(found))
         links = entity.plus(added(ENTITY)).or_else(span.plus(added(SPAN)))
         return LogOdds(links, sum(added(CANDIDATE).values(), self.candidates))

@@ -4,11 +4,13 @@ Other linkers stand in for LLMs, good and bad, and so does one that only guesses
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from kbrisk.features.answers import NAME_LEAD
 from kbrisk.features.levels import rows_by_level
 from kbrisk.features.pairs import Pairs
 from kbrisk.risk.audit.answers import CANDIDATE, ENTITY, SPAN, AnswerWeights, Signal, signals
@@ -67,6 +69,9 @@ def _settings(output: Output, model: BuiltIn, rng: np.random.Generator) -> Itera
     pairs, others = output.pairs[NAMES], len(output.others)
     if asked := models_asked(pairs):
         yield from (with_opinions(pairs, range(count), asked) for count in sorted({0, others}))
+    if NAME_LEAD in pairs.metrics:  # without candidates or a catalogue, a link has no rivals
+        metrics = {name: values for name, values in pairs.metrics.items() if name != NAME_LEAD}
+        yield with_opinions(replace(pairs, metrics=metrics), [], ["encoder"])
     if others:
         alone = with_opinions(pairs, [])
         risk = AuditScorer.unfitted(model).score(alone)
@@ -116,7 +121,7 @@ def _fit_candidates(
 def fit_answer_weights(every: Sequence[Answered], blend: Blend) -> AnswerWeights:
     """The coefficients that rank best. A signal that no output has gets none."""
     faults = [own.faults(blend) for own in every]
-    found = [list(signals(own.baseline.table, f)) for own, f in zip(every, faults, strict=True)]
+    found = [list(signals(own.baseline.pairs, f)) for own, f in zip(every, faults, strict=True)]
     parts = {signal.name: signal.part for given in found for signal in given}
     of_links = [name for name, part in parts.items() if part != CANDIDATE]
     of_candidates = [name for name, part in parts.items() if part == CANDIDATE]

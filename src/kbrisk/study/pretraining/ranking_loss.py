@@ -1,6 +1,7 @@
 """Fitting coefficients by a logistic regression on pairs of a wrong and a right link.
 
-Both links of a pair are of one output, so it learns to rank, whatever each linker's error rate.
+Both links of a pair are of one linker and one corpus, as a user's are. Otherwise a signal would
+gain weight for telling a hard corpus from an easy one. Every corpus gives as many pairs.
 """
 
 from collections import Counter
@@ -37,18 +38,23 @@ def draw_pairs(
     output: Output, pairs: Pairs, counted: np.ndarray, settings: int, rng: np.random.Generator
 ) -> np.ndarray:
     """The rows for a `Compared`, from a mask of links in one of so many `settings`; or none."""
-    on_span = counted & output.on_gold_span
-    right, of_entity = np.flatnonzero(on_span & ~output.wrong), on_span & output.wrong
-    if not len(right) or not of_entity.any():
-        return np.zeros(0, int)
     sees_spans = pairs.stances.shape[1] or "tagger" in models_asked(pairs)
-    count = _PAIRS // settings
-    any_kind = round(count * (_ANY_KIND_BESIDE_SPANS if sees_spans else _ANY_KIND))
-    return np.r_[
-        rng.choice(np.flatnonzero(of_entity), count - any_kind),
-        rng.choice(np.flatnonzero(of_entity | (counted & output.bad_span)), any_kind),
-        rng.choice(right, count),
-    ]
+    share = _ANY_KIND_BESIDE_SPANS if sees_spans else _ANY_KIND
+    corpus = np.array(output.corpus)
+    present = np.unique(corpus[counted])
+    wrong_rows, right_rows = [np.zeros(0, int)], []
+    for own in (counted & (corpus == name) for name in present):
+        right = own & output.on_gold_span & ~output.wrong
+        of_entity = own & output.on_gold_span & output.wrong
+        if right.any() and of_entity.any():
+            count = _PAIRS // (settings * len(present))
+            any_kind = round(count * share)
+            wrong_rows += [
+                rng.choice(np.flatnonzero(of_entity), count - any_kind),
+                rng.choice(np.flatnonzero(of_entity | (own & output.bad_span)), any_kind),
+            ]
+            right_rows.append(rng.choice(np.flatnonzero(right), count))
+    return np.concatenate(wrong_rows + right_rows)
 
 
 def alike(linkers: Sequence[str], sizes: Sequence[int]) -> np.ndarray:
