@@ -4,6 +4,7 @@ import socket
 import stat
 import subprocess
 import sys
+from functools import partial
 from itertools import product
 
 import huggingface_hub
@@ -270,10 +271,11 @@ def test_without_the_extra_the_install_command_is_named(monkeypatch):
         api.ask(TERMS)
 
 
-def test_the_default_models_read_english_and_then_need_no_network(monkeypatch):
+def test_real_models_read_english_and_then_need_no_network(monkeypatch):
+    ask = partial(api.ask, tagger="dslim/bert-base-NER")  # more mirrors have it than the default
     text = "Angela Merkel flew to New York, and met the mayor of Paris."
     entities = {"Angela Merkel": "Angela Merkel", "York": "York", "Parsnip": "Paris"}
-    (opinion,) = api.ask([document(text, **entities)])
+    (opinion,) = ask([document(text, **entities)])
     marked = [text[start:end] for start, end, *_ in opinion["opinion"]["tags"]]
     assert marked == ["Angela Merkel", "New York", "Paris"]
     right, cut, wrong = found(opinion)
@@ -282,4 +284,4 @@ def test_the_default_models_read_english_and_then_need_no_network(monkeypatch):
     looked_up = []
     huggingface_hub.close_session()
     monkeypatch.setattr(socket, "getaddrinfo", lambda *address, **_: looked_up.append(address))
-    assert api.ask([document(text, **entities)], cache="none") == [opinion] and not looked_up
+    assert ask([document(text, **entities)], cache="none") == [opinion] and not looked_up

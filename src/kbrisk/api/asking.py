@@ -86,7 +86,7 @@ def ask(
         >>> links = [{"id": "1", "text": "Paris is in France.", "mentions": [
         ...     {"start": 0, "end": 5, "entity": "Paris"},
         ...     {"start": 12, "end": 18, "entity": "Frank Zappa"}]}]
-        >>> audit(links, against=ask(links))[0].entity
+        >>> audit(links, against=ask(links, tagger="none"))[0].entity
         'Frank Zappa'
     """
     numbers = {"top": top, "timeout": timeout, "parallel": parallel}
