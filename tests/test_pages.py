@@ -61,7 +61,8 @@ def recorded(name):
 
 
 def test_the_reference_results_are_those_that_their_commits_made():
-    made = recorded("provenance.json") | recorded("audit_provenance.json")
+    records = ("earlier_provenance.json", "provenance.json", "audit_provenance.json")
+    made = {name: value for record in records for name, value in recorded(record).items()}
     tables = {name: value for name, value in made.items() if name.endswith(".csv")}
     assert {"table2.csv", "sensitivity.csv", "linkers.csv", "no_labels.csv"} <= tables.keys()
     assert {name: digest(RESULTS / name) for name in tables} == tables

@@ -1,6 +1,5 @@
 """Pages of the manual whose figures and verdicts are filled in from the reference results."""
 
-import json
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -38,16 +37,12 @@ def _signed(value: float) -> str:
 def render_page(template: Path, folder: str | Path, out: Path, **values: Any) -> None:
     """Fill in a Jinja template from the results in `folder`, and from any further `values`.
 
-    There, `table(NAME)` gives the rows of NAME.csv, in which an empty cell is None, and
-    `provenance()` gives provenance.json.
+    There, `table(NAME)` gives the rows of NAME.csv, in which an empty cell is None.
     """
 
     def table(name: str) -> list[dict[Any, Any]]:
         frame = pd.read_csv(Path(folder, f"{name}.csv"))
         return frame.astype(object).where(frame.notna(), None).to_dict("records")
-
-    def provenance() -> dict[str, Any]:
-        return json.loads(Path(folder, "provenance.json").read_bytes())
 
     environment = jinja2.Environment(
         trim_blocks=True, keep_trailing_newline=True, undefined=jinja2.StrictUndefined
@@ -55,4 +50,4 @@ def render_page(template: Path, folder: str | Path, out: Path, **values: Any) ->
     environment.filters.update(where=_where, having=_having, mean=_mean)
     environment.filters.update(digits=_digits, signed=_signed)
     page = environment.from_string(template.read_text(encoding="utf-8"))
-    out.write_text(page.render(values, table=table, provenance=provenance), encoding="utf-8")
+    out.write_text(page.render(values, table=table), encoding="utf-8")
