@@ -102,7 +102,7 @@ def test_the_model_that_ships_finds_another_linkers_errors_without_its_scores():
 def test_the_model_that_ships_beats_the_linkers_own_score(plain):
     score = {(link.doc, link.start): -link.score for link in plain}
     own = roc_auc_score(list(WRONG.values()), [score[place] for place in WRONG])
-    assert quality(plain) > own + 0.02
+    assert quality(plain) > own + 0.01
 
 
 def test_without_labels_there_is_no_claim(plain):

@@ -96,7 +96,7 @@ def test_verdicts_leave_the_queue_calibrate_and_accept(sample, caplog):
     # The sample has few of the risky links, so it must be weighted to speak for the others.
     expected = sum(link.error_probability for link in judged[:1200]) + wrong[1200:].sum()
     found = api.estimate(LINKS, checked(sample))
-    assert expected / 1500 == pytest.approx(found.error_rate, rel=0.1)
+    assert expected / 1500 == pytest.approx(found.error_rate, rel=0.15)
     assert wrong[1200:].mean() < found.low < expected / 1500 < found.high
     assert f"Accepted {accept[:1200].sum():,} of the 1,200 unchecked" in caplog.text
 

@@ -70,7 +70,7 @@ def test_the_calibration_is_the_likeliest_line_that_rises(slope, spread):
 
     def loss(line):
         log_chance = special.log_expit((2 * wrong - 1) * (line[0] * log_odds + line[1]))
-        return 2 * (line[0] - 1) ** 2 + line[1] ** 2 / 2 - weight @ log_chance / weight.mean()
+        return 2 * (line[0] - 1) ** 2 - weight @ log_chance / weight.mean()
 
     best = optimize.minimize(loss, [1, 0], bounds=[(0.05, None), (None, None)], tol=1e-12).x
     assert astuple(Calibration.fit(log_odds, wrong, weight)) == pytest.approx(best, abs=1e-4)

@@ -11,7 +11,8 @@ from kbrisk.io.store import Record, stored
 
 MIN_LINKS, MIN_EACH = 50, 5  # checked links; and errors and right links among them
 _MIN_SLOPE = 0.05
-_PRIOR_PRECISION = np.diag([4.0, 1.0])  # of the slope and the intercept
+# Of the slope and the intercept. With a free intercept, the probabilities add up to the errors.
+_PRIOR_PRECISION = np.diag([4.0, 0.0])
 
 
 def can_calibrate(wrong: np.ndarray) -> bool:
@@ -46,7 +47,7 @@ class Calibration(Record, kind="PlattCalibration"):
 
     @classmethod
     def fit(cls, log_odds: np.ndarray, wrong: np.ndarray, weight: np.ndarray) -> Self:
-        """The line is drawn towards no change, so that a small sample cannot invert the ranking."""
+        """The slope is drawn towards 1, so that a small sample cannot invert the ranking."""
         share, x = weight / weight.mean(), np.array([log_odds, np.ones(len(wrong))])
         more_slope, intercept = _likeliest(x, log_odds, wrong, share, _PRIOR_PRECISION).tolist()
         if 1 + more_slope >= _MIN_SLOPE:
