@@ -80,6 +80,8 @@ rule adapt:
         linker_name=lambda w: w.linker,
         percent=lambda w: int(w.percent),
         seed=lambda w: int(w.seed),
+        recipe_name="paper",
+        controls=["random", "margin"],
     script:
         "../workflow/scripts/rule_adapt.py"
 
@@ -111,3 +113,4 @@ use rule adapt as adapt_by_rival with:
     params:
         recipe=RIVAL,
         recipe_name="learnrisk",
+        controls=[],

@@ -128,6 +128,7 @@ use rule adapt as vary_adaptation with:
         f"{COSTS}/vary_adaptation/{{linker}}-{{source}}-{{variation}}-{{percent}}-{{seed}}.tsv"
     params:
         recipe=lambda w: ADAPTATION["recipe"] | variations.entries[w.variation].recipe,
+        controls=[],
 
 
 rule sensitivity:

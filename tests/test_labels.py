@@ -101,6 +101,7 @@ def adapt(folder, name, recipe, tuned_name):
         source="a",
         tuned_recipe=chosen,
         recipe_name=name,
+        controls=["random", "margin"],
         linker_name="dca",
         percent=100,
         seed=0,

@@ -46,7 +46,6 @@ Decoded = tuple[Predictions, list[Batch]]
 
 _NO_SPLIT = -1
 _NO_ADAPTATION = {"epochs": 0}
-_CONTROLS = ("random", "margin")  # rankings that the paper's recipe is also run with
 _TUNED = {"paper": "tuned", "learnrisk": "learnrisk_tuned"}  # each recipe's name after tuning
 
 
@@ -323,13 +322,14 @@ def adapt_to_targets(
     recipe: dict[str, Any],
     device: str,
     out: Path,
-    recipe_name: str = "paper",
+    recipe_name: str,
+    controls: list[str],
 ) -> None:
     """Store each target's slots before, after the recipe and its controls, and after tuning.
 
     `targets` names the files in `workloads` and in `evidence`, and includes `source`. The slots are
-    keyed "target recipe ranking". `recipe_name` is "paper" or "learnrisk", which has no controls.
-    `linker_name` and `percent` only label the output.
+    keyed "target recipe ranking". `recipe_name` is "paper" or "learnrisk". `controls` names further
+    rankings to run the recipe with. `linker_name` and `percent` only label the output.
     """
     files = {
         target: (workload, pairs)
@@ -339,8 +339,7 @@ def adapt_to_targets(
     risk = RiskAnalysis(base, base.validation, kind, chosen(settings, tuning) | {"seed": seed})
     tuned = Recipe(**chosen(recipe, [tuned_recipe]))
     runs = {
-        f"{recipe_name} risk": (Recipe(**recipe), "risk"),
-        **{f"paper {c}": (Recipe(**recipe), c) for c in _CONTROLS if recipe_name == "paper"},
+        **{f"{recipe_name} {by}": (Recipe(**recipe), by) for by in ("risk", *controls)},
         f"{_TUNED[recipe_name]} risk": (tuned, "risk"),
     }
     slots = {}
