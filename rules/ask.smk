@@ -4,12 +4,6 @@
 FAMILIES = {family["name"]: family for family in families.settings}
 
 
-def read_by_models(family):
-    """A family's outputs, and the knowledge base that has their entities' names."""
-    outputs = [path for own in family["files"].values() for path in own.values()]
-    return outputs + [family["names"]] * bool(family["names"])
-
-
 rule opinions:
     """What `kbrisk ask` makes of a family's outputs, as LINKER/CORPUS.jsonl.gz in one folder."""
     input:

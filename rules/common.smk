@@ -69,6 +69,26 @@ def linker_of(wildcards):
     return families.linker_of(study.files.audits[wildcards.name][0])
 
 
+def read_by_models(family):
+    """A family's outputs, and the knowledge base that has their entities' names."""
+    outputs = [path for own in family["files"].values() for path in own.values()]
+    return outputs + [family["names"]] * bool(family["names"])
+
+
+def llm_inputs(wildcards):
+    """The outputs that the config's `llm` names, and their family's knowledge base."""
+    llm = settings["llm"]
+    for family in families.settings:
+        files = family["files"].get(llm["linker"], {})
+        if llm["models"] and llm["corpora"] and files.keys() >= set(llm["corpora"]):
+            outputs = [files[corpus] for corpus in llm["corpora"]]
+            return {"outputs": outputs, "base": [family["names"]] if family["names"] else []}
+    sys.exit(
+        "llm_gain needs llm.models, each with a model and a base_url, and an llm.linker and "
+        "llm.corpora from one of built_in.families. See config/README.md."
+    )
+
+
 def on_start():
     """Prepare a run that is not a dry one."""
     targets.clear_copies(study.name)

@@ -75,16 +75,18 @@ def by_name(documents, first_id):
 @pytest.mark.parametrize("first_id", [1000, 0], ids=["new ids", "the same ids"])
 def test_those_on_other_documents_teach_the_ranking(first_id, caplog):
     last_week, links = api.sample(by_name(EARLY, 0), 200), by_name(LINKS[60:90], first_id)
+    untaught = api.audit(links)
+    safest = min(untaught, key=lambda judged: judged.risk).entity
     export = deepcopy(without_order(last_week))
     for _, mention in mentions(export):
-        mention["verdict"] = "wrong" if mention["entity"] == "Lima" else "right"
+        mention["verdict"] = "wrong" if mention["entity"] == safest else "right"
         del mention["candidates"]
 
     def quality(judged):
-        return roc_auc_score([j.entity == "Lima" for j in judged], [j.risk for j in judged])
+        return roc_auc_score([j.entity == safest for j in judged], [j.risk for j in judged])
 
     taught = api.audit(links, verdicts=[export, last_week], max_error=0.2)
-    assert quality(api.audit(links)) < 0.7 and quality(taught) > 0.95
+    assert quality(untaught) < 0.7 and quality(taught) > 0.95
     assert not any(j.checked or j.accept or j.error_probability for j in taught)
     assert "learns from 200 checked links of other documents" in caplog.text
     assert quality(api.audit(links, api.fit(links, verdicts=[export, last_week]))) > 0.95
