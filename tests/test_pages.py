@@ -61,7 +61,7 @@ def recorded(name):
 
 
 def test_the_reference_results_are_those_that_their_commits_made():
-    records = ("earlier_provenance.json", "provenance.json", "audit_provenance.json")
+    records = [f"{run}provenance.json" for run in ("earlier_", "", "claims_", "audit_")]
     made = {name: value for record in records for name, value in recorded(record).items()}
     tables = {name: value for name, value in made.items() if name.endswith(".csv")}
     assert {"table2.csv", "sensitivity.csv", "linkers.csv", "no_labels.csv"} <= tables.keys()
