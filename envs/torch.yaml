@@ -4,6 +4,7 @@ channels:
 dependencies:
   - python=3.11
   - lightgbm>=4.5
+  - llvmlite>=0.44
   - numba>=0.61
   - numpy>=2
   - openpyxl>=3.1

@@ -30,7 +30,7 @@ OPTIONAL["replication"] &= settings["sensitivity"]["linker_trainings"] > 1
 ABSENT = tuple(name for name, data in OPTIONAL.items() if not data)
 PAPER_FILES = targets.files(without=ABSENT + targets.ON_REQUEST)
 PUBLISHED = [name for name in PAPER_FILES if not name.endswith((".pdf", ".tex"))]
-# The audit's results are published apart, since its model changes more often than the study.
+# The audit's results are recorded and published apart, since its model changes more often.
 OF_AUDIT = {"audit", "audit_curve", "no_labels", "review_loop", "comparisons"}
 AUDIT_REFERENCE = [name for name in PUBLISHED if Path(name).stem in OF_AUDIT]
 REFERENCE = [name for name in PUBLISHED if name not in AUDIT_REFERENCE]

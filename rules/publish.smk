@@ -75,7 +75,11 @@ rule provenance:
         inputs=sorted(
             {*study.files.local, *study.files.dump, *sum(study.files.archives.values(), [])}
         ),
-        made=[f"{OUT}/{name}" for name in PAPER_FILES if name.endswith(".csv")]
+        made=[
+            f"{OUT}/{name}"
+            for name in PAPER_FILES
+            if name.endswith(".csv") and name not in AUDIT_REFERENCE
+        ]
         + expand(DOCUMENTS, dataset=study.targets),
     output:
         out=f"{OUT}/provenance.json",
@@ -147,7 +151,6 @@ rule reference_audit:
 
 use rule reference_audit as reference_results with:
     input:
-        rules.reference_audit.output,
         originals=[f"{OUT}/{name}" for name in REFERENCE],
     output:
         copies=[f"docs/results/{name}" for name in REFERENCE],

@@ -8,6 +8,7 @@ import sys
 import pandas as pd
 import pytest
 from helpers import CHOICES, ROOT, SMALL, Project, table, warm_environment
+from llvmlite.binding import get_host_cpu_name
 from matplotlib.image import imread
 from planning import targets
 from sklearn.metrics import roc_auc_score
@@ -36,7 +37,9 @@ def test_the_default_target_builds_the_whole_paper(demo, study):
     assert {row["verdict"] for row in claims} <= {"holds", "fails", "inconclusive"}
     for name in targets.FIGURES.keys() - {"audit_curve"}:
         assert imread(study / f"{name}.png")[..., :3].std() > 0.02, f"{name} is blank"
-    assert json.loads((study / "provenance.json").read_text())["config"]["seeds"] == SMALL["seeds"]
+    provenance = json.loads((study / "provenance.json").read_text())
+    assert provenance["config"]["seeds"] == SMALL["seeds"]
+    assert provenance["cpu"] == get_host_cpu_name()
 
 
 def test_table_2_follows_from_the_listed_scores(study):

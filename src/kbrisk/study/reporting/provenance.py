@@ -6,6 +6,8 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
+from llvmlite.binding import get_host_cpu_name
+
 from kbrisk.io.store import digest, header, save_json
 
 _PACKAGES = (
@@ -32,7 +34,7 @@ def record_provenance(
     snakemake_version: str,
     out: Path,
 ) -> None:
-    """Record the commit, versions, config and checksums behind a study's results.
+    """Record the commit, versions, CPU, config and checksums behind a study's results.
 
     Inputs are named relative to the data folder, which is left out: it differs between machines.
     """
@@ -53,6 +55,7 @@ def record_provenance(
         "commit": _git("rev-parse", "HEAD") if tracked else None,
         "uncommitted_changes": bool(_git("status", "--porcelain", "-uno")) if tracked else None,
         "versions": tools | packages,
+        "cpu": get_host_cpu_name(),  # results repeat exactly only on the same kind
         "inputs": checksums,
         "made": {str(path.relative_to(out.parent)): digest(path) for path in made},
         "config": {key: value for key, value in config.items() if key != "data_dir"},
