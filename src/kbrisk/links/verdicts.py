@@ -304,7 +304,7 @@ def read_verdicts(
     return found
 
 
-def report_verdicts(verdicts: Verdicts, links: Links) -> None:
+def report_verdicts(verdicts: Verdicts, links: Links, called: str = "links") -> None:
     """Say what the verdicts settle, and which of them are about something else."""
     for placed in verdicts.files:
         name = placed.file.name
@@ -319,15 +319,15 @@ def report_verdicts(verdicts: Verdicts, links: Links) -> None:
             )
         if others := sum(has_verdict(m) for d in placed.elsewhere for m in d.mentions):
             log.warning(f"{name}: {others:,} verdicts are on other documents, and settle no link.")
-    for line in _summary(verdicts, links) if verdicts.files or verdicts.conflicts else ():
+    for line in _summary(verdicts, links, called) if verdicts.files or verdicts.conflicts else ():
         log.log(logging.WARNING if verdicts.conflicts else logging.INFO, line)
 
 
-def _summary(verdicts: Verdicts, links: Links) -> Iterator[str]:
+def _summary(verdicts: Verdicts, links: Links, called: str) -> Iterator[str]:
     outcome, counts = verdicts.outcome, Counter(verdicts.outcome.tolist())
     yield (
-        f"Verdicts settle {is_settled(outcome).sum():,} links: {counts[Outcome.RIGHT]:,} right and "
-        f"{is_wrong(outcome).sum():,} wrong. {counts[Outcome.UNSURE]:,} are unsure."
+        f"Verdicts settle {is_settled(outcome).sum():,} {called}: {counts[Outcome.RIGHT]:,} right "
+        f"and {is_wrong(outcome).sum():,} wrong. {counts[Outcome.UNSURE]:,} are unsure."
     )
     if verdicts.conflicts:
         yield (

@@ -26,7 +26,7 @@ class Comparison:
     # Each of these has the `difference`, and `low` and `high` for a 95% interval.
     right: dict[str, int]
     wrong: dict[str, int]
-    net: dict[str, int]  # right less wrong
+    net: dict[str, int]  # right minus wrong
     unsettled: int  # the other sampled mentions
     added: int
     dropped: int
@@ -174,8 +174,8 @@ def in_words(comparison: Comparison, old: str, new: str) -> Iterator[str]:
             "of every round."
         )
     if c.is_worse or c.net["low"] > 0:
-        yield f"{new} is {'worse' if c.is_worse else 'better'}, by right less wrong links."
+        yield f"{new} is {'worse' if c.is_worse else 'better'}, in right links minus wrong ones."
     elif c.net["low"] == c.net["high"]:
-        yield "The two are equally good, by right less wrong links."
+        yield "The two are equally good, in right links minus wrong ones."
     else:
         yield "The verdicts do not show which is better."

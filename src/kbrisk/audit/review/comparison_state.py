@@ -61,7 +61,7 @@ class ComparisonReview:
         changed = {links.mentions[row].number for row in both.tolist()}
         placed = [_without_unclear(place(file, links.documents), changed) for file in files]
         self.verdicts = verdicts_in(links, placed)
-        report_verdicts(self.verdicts, links)
+        report_verdicts(self.verdicts, links, "distinct links of the two files")
         self._gains = Gains.of(differences, self.verdicts.outcome)
         self._name = fingerprint(differences.content)
         sampled = plans_in(self.verdicts, links, self._name)
