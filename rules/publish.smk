@@ -151,6 +151,7 @@ rule reference_audit:
 
 use rule reference_audit as reference_results with:
     input:
+        rules.reference_audit.output,
         originals=[f"{OUT}/{name}" for name in REFERENCE],
     output:
         copies=[f"docs/results/{name}" for name in REFERENCE],

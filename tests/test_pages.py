@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from helpers import ROOT, Project, table
 from PIL import Image
+from planning import targets
 
 from kbrisk.io.store import digest
 from kbrisk.study.reporting.pages import render_page
@@ -61,10 +62,11 @@ def recorded(name):
 
 
 def test_the_reference_results_are_those_that_their_commits_made():
-    records = [f"{run}provenance.json" for run in ("earlier_", "", "claims_", "audit_")]
+    records = [f"{run}provenance.json" for run in ("", "claims_", "audit_")]
     made = {name: value for record in records for name, value in recorded(record).items()}
     tables = {name: value for name, value in made.items() if name.endswith(".csv")}
-    assert {"table2.csv", "sensitivity.csv", "linkers.csv", "no_labels.csv"} <= tables.keys()
+    paper = targets.files(without=targets.ON_REQUEST)
+    assert tables.keys() == {name for name in paper if name.endswith(".csv")}
     assert {name: digest(RESULTS / name) for name in tables} == tables
 
 

@@ -265,12 +265,15 @@ def risk_by_linker(table: TidyTable) -> Layout:
 
 
 def plus_ablation(table: TidyTable) -> Layout:
-    """The variants of KBRisk+, in cross-validation and on the test split."""
+    """The variants of KBRisk+, on validation documents and cross-fitted on all."""
     grids = [
         table.pivot(corner, "method", "source", number(column), best=max)
-        for corner, column in (("Cross-validation", "validation_auroc"), ("Test", "auroc"))
+        for corner, column in (("Validation", "validation_auroc"), ("All documents", "auroc"))
     ]
-    return grids, "Cross-validation is over the source's validation documents."
+    return grids, (
+        "The first part is cross-validated on the source's validation documents. The second is "
+        "cross-fitted, with a linker for each fold."
+    )
 
 
 def covariance(table: TidyTable) -> Layout:
