@@ -7,7 +7,8 @@ import pytest
 from small_inputs import ROW, only, ours
 
 from kbrisk import api
-from kbrisk.cli.arguments import next_step, parser
+from kbrisk.cli.arguments import parser
+from kbrisk.cli.next_step import next_step
 from kbrisk.datasets import jsonl
 from kbrisk.datasets.formats import read_input
 from kbrisk.errors import InputError

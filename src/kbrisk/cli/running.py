@@ -13,7 +13,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
 
-from kbrisk.cli.arguments import next_step, parser
+from kbrisk.cli.arguments import parser
+from kbrisk.cli.next_step import next_step
 from kbrisk.errors import InputError, printable
 from kbrisk.installs import require_full_install
 

@@ -168,10 +168,11 @@ def comparisons(table: TidyTable) -> Layout:
         "Equal fails": number("equal_failed", ".1%"),
     }
     note = (
-        "Over {rounds} samples of {verdicts} differences. Net: the true gain in right less wrong "
-        "links. Covered: the interval holds it. Better and Worse: the sample shows that of the new "
-        "linker. Equal fails: --fail-if-worse fails once the same differences are shared out so "
-        "that neither version is better."
+        "Each row is over {rounds} samples of {verdicts} differences. Net is the true gain in "
+        "right links minus wrong ones, and Covered is how often the interval holds it. Better and "
+        "Worse are how often the sample shows that of the new linker. Equal fails is how often "
+        "--fail-if-worse fails when the same differences are shared out so that neither version "
+        "is better."
     )
     return [table.listing(columns)], note.format(**table.rows[0])
 
