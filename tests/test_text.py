@@ -31,17 +31,18 @@ def test_composed_and_decomposed_text_give_the_same_tokens(text):
 
 @given(st.text())
 def test_offsets_point_into_the_text_as_given(text):
-    starts, tokens = ENGLISH.located_tokens(text)
-    assert tokens == ENGLISH.tokens(text)
-    for start, word in zip(starts, ENGLISH.words(text), strict=True):
+    starts, words = ENGLISH.located_words(text)
+    assert words == ENGLISH.words(text)
+    for start, word in zip(starts, words, strict=True):
         assert text.startswith(word, start)
 
 
 @given(st.text())
 def test_format_1_keeps_its_tokeniser(text):
     words = list(re.finditer(r"\w+", text))
-    expected = [word.start() for word in words], [word[0].lower() for word in words]
-    assert Language(splits_at_marks=True).located_tokens(text) == expected
+    language = Language(splits_at_marks=True)
+    assert language.located_words(text)[0] == [word.start() for word in words]
+    assert language.tokens(text) == [word[0].lower() for word in words]
 
 
 def test_stop_words_are_a_list_in_english_and_the_commonest_words_elsewhere():

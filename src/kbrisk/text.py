@@ -131,11 +131,6 @@ class Language:
         pieces = _word_pattern(self.splits_at_marks).split(text)  # a gap, a word, ..., a gap
         return list(accumulate(map(len, pieces)))[:-1:2], pieces[1::2]
 
-    def located_tokens(self, text: str) -> tuple[list[int], list[str]]:
-        """Likewise, with each word's token."""
-        starts, words = self.located_words(text)
-        return starts, list(map(self.token, words))
-
     def is_content_word(self, word: str) -> bool:
         """Whether a word says something of the subject: no stop word, number or single letter."""
         stop_words = _english_stop_words() if self.stop_words is None else self.stop_words
