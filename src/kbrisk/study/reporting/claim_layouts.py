@@ -141,6 +141,7 @@ def replication(table: TidyTable) -> Layout:
     """The results in distribution, and how many of all stay inside their intervals."""
     columns: Columns = {
         "Method": table.named("method"),
+        "Scorer": lambda row: row["method"],  # Table 3 has a LearnRisk of its own
         "Quantity": lambda row: {"auroc": "AUROC"}.get(row["quantity"], "KBRisk's lead"),
         "Study": number("value"),
         "95% interval": between("low", "high"),
