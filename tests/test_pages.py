@@ -62,8 +62,7 @@ def recorded(name):
 
 
 def test_the_reference_results_are_those_that_their_commits_made():
-    records = [f"{run}provenance.json" for run in ("", "claims_", "audit_")]
-    made = {name: value for record in records for name, value in recorded(record).items()}
+    made = recorded("provenance.json") | recorded("audit_provenance.json")
     tables = {name: value for name, value in made.items() if name.endswith(".csv")}
     paper = targets.files(without=targets.ON_REQUEST)
     assert tables.keys() == {name for name in paper if name.endswith(".csv")}
