@@ -74,5 +74,11 @@ def test_the_model_that_ships_is_the_one_that_was_evaluated():
     assert digest(shipped) == recorded("audit_provenance.json")["built_in.safetensors"]
 
 
+def test_the_claims_that_fail_are_inconclusive_with_other_seeds_as_the_results_page_says():
+    claims = pd.read_csv(RESULTS / "sensitivity.csv").query("scope == 'paper'")
+    verdicts = claims.pivot(index="claim", columns="variation", values="verdict")
+    assert list(verdicts.query("study == 'fails'")["linker_2"]) == ["inconclusive"] * 2
+
+
 def test_the_timed_build_gave_the_same_table_2():
     assert table(RESULTS / "build_times.csv")[0]["sha256"] == digest(RESULTS / "table2.csv")
