@@ -38,7 +38,7 @@ def _labels(record: Any, document: Document, place: str, reading: Reading) -> li
     for number, label in enumerate(get(record, "labels", (list,), place, False) or [], 1):
         at = f"{place}, label {number}"
         start, end = offsets(get(label, "span", (list,), at), "span", at)
-        if reading.accepts_span(document.text, start, end, at) and first <= start and end <= last:
+        if reading.spans.accepts(document.text, start, end, at) and first <= start and end <= last:
             written = get(label, "entity_id", (str,), at, False)
             entity = _entity(written, document.text[start:end], reading)
             entities = right.setdefault((start, end), [])
@@ -52,7 +52,7 @@ def _labels(record: Any, document: Document, place: str, reading: Reading) -> li
 
 def _link(link: Any, text: str, place: str, reading: Reading) -> Mention | None:
     start, end = offsets(get(link, "span", (list,), place), "span", place)
-    if not reading.accepts_span(text, start, end, place):
+    if not reading.spans.accepts(text, start, end, place):
         return None
     string = text[start:end]
     mention = Mention(start, end, extra=other_keys(link, ("span", "id", "score", "candidates")))

@@ -318,8 +318,8 @@ def _read(
     mentions = any(document.mentions for document in documents)
     reading.finish(documents)
     reading.notes += [f"{repair}: {times:,}." for repair, times in (+reading.repairs).items()]
-    if not mentions and reading.bad_spans:
-        raise InputError(f"{reading.name}: no mention is left. {reading.bad_spans}")
+    if not mentions and reading.spans.summary:
+        raise InputError(f"{reading.name}: no mention is left. {reading.spans.summary}")
     if not mentions:
         hint = "If it holds only gold, give it with --gold. " * (module is elevant)
         raise InputError(

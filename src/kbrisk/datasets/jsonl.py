@@ -72,7 +72,7 @@ def _mention(record: Any, document: Document, place: str, reading: Reading) -> M
     start = get(record, reading.key(record, "start", place), (int,), place)
     end = get(record, reading.key(record, "end", place), (int,), place)
     extra = other_keys(record, _USED)
-    if not reading.accepts_span(document.text, start, end, place, _stated_string(extra)):
+    if not reading.spans.accepts(document.text, start, end, place, _stated_string(extra)):
         return None
     mention = Mention(start, end, extra=extra)
     if isinstance(bounds := record.get("context"), str | dict):  # the user's own, such as words

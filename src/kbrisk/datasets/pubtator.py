@@ -76,7 +76,7 @@ def _mention(line: _Line, text: str, reading: Reading) -> Mention | None:
     string = text[start:end]
     if stated != string and _is_normalised(stated, text, start, end):
         stated = string
-    if not reading.accepts_span(text, start, end, place, stated):
+    if not reading.spans.accepts(text, start, end, place, stated):
         return None
     written = reading.kept_line(line.number)
     mention = Mention(start, end, extra={"type": kind.strip()}, written=written)

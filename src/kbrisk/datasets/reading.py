@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 from unicodedata import normalize
 
-from kbrisk.datasets import records, spans
+from kbrisk.datasets import records
 from kbrisk.datasets.abstentions import (
     DOUBTFUL,
     EITHER_WORDS,
@@ -22,7 +22,9 @@ from kbrisk.datasets.abstentions import (
     settle_strays,
 )
 from kbrisk.datasets.direction import Direction
+from kbrisk.datasets.faults import Faults
 from kbrisk.datasets.originals import Originals
+from kbrisk.datasets.span_check import SpanCheck
 from kbrisk.datasets.synonyms import keys_for
 from kbrisk.datasets.verdict_words import settle_verdicts
 from kbrisk.documents import ANSWERED, NIL, UNANSWERED, UNSTATED, Document, Mention, Written
@@ -30,35 +32,10 @@ from kbrisk.errors import InputError
 from kbrisk.io.columns import as_flag
 from kbrisk.io.spool import changing
 from kbrisk.io.text_files import read_lines
-from kbrisk.text import squeezed
 
 log = logging.getLogger(__name__)
 
-_EXAMPLES = 20  # spans that are examined for a cause
 _ENOUGH_ANSWERS = 20  # for a linker to have got one wrong
-_COUNTING = "Count code points from 0, with an exclusive end"
-
-
-@dataclass
-class _Faults:
-    """Spans with one kind of fault: how many, the first, and what would explain them."""
-
-    count: int = 0
-    first: str = ""
-    causes: Counter[str] = field(default_factory=Counter)
-
-    def add(self, message: str, causes: Callable[[], list[str]] = list) -> None:
-        self.count += 1
-        self.first = self.first or message
-        if self.count <= _EXAMPLES:
-            self.causes.update(causes())
-
-    def cause(self) -> str:
-        """A sentence on the mistake that explains most of them, if there is one."""
-        for cause, times in self.causes.most_common(1):
-            if times >= 0.8 * min(self.count, _EXAMPLES):
-                return f" Probably {cause}."
-        return ""
 
 
 @dataclass
@@ -88,18 +65,15 @@ class Reading:
     repairs: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    _spans: int = 0
+    spans: SpanCheck = field(default_factory=SpanCheck)
     _places: dict[str, str] = field(default_factory=dict)  # of the documents, by id
     _doubted: Counter[str] = field(
         default_factory=Counter
     )  # how many have each of `Mention.doubts`
-    _bad: _Faults = field(default_factory=_Faults)
-    _cut: _Faults = field(default_factory=_Faults)
     _doubts: Counter[str] = field(default_factory=Counter)
-    _unclear_golds: _Faults = field(default_factory=_Faults)
-    _cut_places: set[tuple[int, int, str]] = field(default_factory=set)
-    _best_taken: _Faults = field(default_factory=_Faults)
-    _unusable: dict[str, _Faults] = field(default_factory=dict)  # by key
+    _unclear_golds: Faults = field(default_factory=Faults)
+    _best_taken: Faults = field(default_factory=Faults)
+    _unusable: dict[str, Faults] = field(default_factory=dict)  # by key
 
     def __post_init__(self) -> None:
         self.direction = Direction(self.name)
@@ -156,7 +130,7 @@ class Reading:
 
     def pass_over(self, key: str, error: InputError) -> None:
         """Record a value that could not be used, of a key that the input can do without."""
-        self._unusable.setdefault(key, _Faults()).add(str(error))
+        self._unusable.setdefault(key, Faults()).add(str(error))
 
     def take_best_candidate(self, place: str) -> None:
         """Record a mention that has candidates, and no key for its entity."""
@@ -194,30 +168,6 @@ class Reading:
             raise InputError(
                 f"{self.name}: over {self.max_mentions:,} mentions. Give fewer at a time."
             )
-
-    def accepts_span(
-        self, text: str, start: int, end: int, place: str, stated: str | None = None
-    ) -> bool:
-        """Whether a span is inside its text and is the `stated` string. Faults are recorded."""
-        self._spans += 1
-        string = text[start:end]
-        if not 0 <= start < end <= len(text):
-            fault = f"is empty, or not inside the text, which has {len(text)} characters"
-        elif stated and string != stated and squeezed(string) != squeezed(stated):
-            fault = f"is {string[:60]!r}, not {stated[:60]!r}"
-        else:
-            if not stated and spans.cuts_word(text, start, end):
-                shown = f"{text[max(0, start - 12) : start]}[{string[:60]}]{text[end : end + 12]}"
-                self._cut_places.add((start, end, string))
-                self._cut.add(
-                    f"{shown!r} ({place})", lambda: spans.likely_causes(text, start, end, None)
-                )
-            return True
-        self._bad.add(
-            f"{place}: the span {start} to {end} {fault}.",
-            lambda: spans.likely_causes(text, start, end, stated) if stated else [],
-        )
-        return False
 
     def _is_placeholder(self, word: str, string: str) -> bool:
         if f" {word.lower()} " in f" {string.lower()} ":
@@ -276,22 +226,8 @@ class Reading:
                     "Give each document its own."
                 )
             seen[document.id] = place
-            by_span: dict[tuple[int, int], Mention] = {}
-            for mention in document.mentions:
-                if by_span.setdefault((mention.start, mention.end), mention) is not mention:
-                    self._bad.add(
-                        f"{place}: the span {mention.start} to {mention.end} is marked twice."
-                    )
-            document.mentions = list(by_span.values())
+            self.spans.drop_repeats(document, place)
             yield document
-
-    @property
-    def bad_spans(self) -> str:
-        """The first bad span, its likely cause and their number, in words; empty without any."""
-        bad = self._bad
-        return (
-            bad.first and f"{bad.first}{bad.cause()} Bad spans: {bad.count:,} of {self._spans:,}."
-        )
 
     def _require_gold_answers(self, answered: Iterable[Mention]) -> None:
         """A data set's candidates miss some of its gold, while a linker chooses among them."""
@@ -324,46 +260,18 @@ class Reading:
         self.notes += self.direction.notes + notes
         self.warnings += self.direction.warnings + warnings
 
-    def _settle_cut_words(self, documents: Sequence[Document]) -> None:
-        """Spans that cut words are bad if the offsets are miscounted, and otherwise meant.
-
-        Wikipedia's own links cut words, as in "[Austria]n", which looks like an inclusive end. Such
-        a mistake would show in most spans, while one in counting characters shows in few.
-        """
-        cut, bad = self._cut, self._bad
-        found = f"{cut.count:,} of {self._spans:,} spans cut a word, such as {cut.first}."
-        is_miscounted = cut.cause() and not any(m in cut.cause() for m in spans.IN_EVERY_SPAN)
-        if cut.count < 2 or not (is_miscounted or 2 * cut.count > self._spans):
-            self.notes += [found] * bool(cut.count)
-        elif self.gold_only or self.holds_verdicts:  # labels count only where a link has their span
-            self.warnings.append(f"{self.name}: {found}{cut.cause()}")
-        elif not self.skip_bad_spans:
-            raise InputError(
-                f"{self.name}: {found}{cut.cause()} {_COUNTING}. If the spans are meant, give "
-                'each its words as "mention".'
-            )
-        else:
-            bad.count, bad.first = bad.count + cut.count, bad.first or found + cut.cause()
-            for document in changing(documents):
-                document.mentions = [
-                    m
-                    for m in document.mentions
-                    if (m.start, m.end, document.string(m)) not in self._cut_places
-                ]
-
     def finish(self, documents: Sequence[Document]) -> None:
         """Refuse or report what only the whole input shows."""
-        bad, self._places = self._bad, {}
-        if bad.count and not self.skip_bad_spans:
-            in_study = self.max_mentions is None
-            raise InputError(
-                f"{self.bad_spans} {_COUNTING}, and mark each span once."
-                + ("" if in_study else " --skip-bad-spans leaves the bad ones out.")
-            )
-        self._settle_cut_words(documents)
-        if bad.count:
-            self.notes.append(f"Bad spans skipped: {bad.count:,} of {self._spans:,}.")
-            self.warnings.append(f"The first bad span: {bad.first}{bad.cause()}")
+        self._places = {}
+        notes, warnings = self.spans.settle(
+            documents,
+            self.name,
+            skip_bad=self.skip_bad_spans,
+            are_labels=self.gold_only or self.holds_verdicts,
+            in_study=self.max_mentions is None,
+        )
+        self.notes += notes
+        self.warnings += warnings
         if (unclear := self._unclear_golds).count:
             self.warnings.append(
                 f"{unclear.first} could mean that nobody has checked, or that no entity is right, "

@@ -43,7 +43,7 @@ def _mention(row: Any, text: str, place: str, reading: Reading) -> Mention | Non
     end = start + get(link, "length", (int,), place)
     if text[start:end] != string:
         start, end = _original(text, start), _original(text, end)
-    if not reading.accepts_span(text, start, end, place, string):
+    if not reading.spans.accepts(text, start, end, place, string):
         return None
     mention = Mention(start, end, extra=dict(zip(_OTHERS, row[len(_FIELDS) :], strict=False)))
     title = get(link, "title", (str,), place, False)

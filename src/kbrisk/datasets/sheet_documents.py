@@ -103,7 +103,7 @@ def _from_whole_text(id: str, rows: list[Row], layout: Layout, reading: Reading)
                 "Give each text its own doc."
             )
         start, end = row.span()
-        if reading.accepts_span(document.text, start, end, row.place, row.text("mention")):
+        if reading.spans.accepts(document.text, start, end, row.place, row.text("mention")):
             fields = _link_fields(row, document.text[start:end], layout, reading)
             document.mentions.append(Mention(start, end, **fields))
     return document

@@ -41,7 +41,7 @@ def parse(record: Any, place: str, reading: Reading) -> Document:
         if not text.startswith(string, start) and offset <= len(text):
             start = offset if text.startswith(string, offset) else start  # already converted
         mention = None
-        if reading.accepts_span(text, start, start + len(string), at, string):
+        if reading.spans.accepts(text, start, start + len(string), at, string):
             mention = Mention(start, start + len(string), extra=other_keys(resource, _USED))
             score = as_score(resource.get("@similarityScore"), at)
             reading.set_link(mention, get(resource, "@URI", (str,), at), score, string)

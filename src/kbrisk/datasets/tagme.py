@@ -48,7 +48,7 @@ def parse(record: Any, place: str, reading: Reading) -> Document:
         if text[start:end] != spot and text[first:last] == spot:  # already converted
             start, end = first, last
         mention = None
-        if reading.accepts_span(text, start, end, at, spot):
+        if reading.spans.accepts(text, start, end, at, spot):
             mention = Mention(start, end, extra=other_keys(annotation, _USED))
             page_id = get(annotation, "id", (int,), at, False)
             title = get(annotation, "title", (str,), at, False) or page_id

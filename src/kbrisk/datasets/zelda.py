@@ -35,7 +35,7 @@ def parse(record: Any, place: str, reading: Reading) -> Document:
     for number, (span, title, page_id) in enumerate(zip(spans, titles, page_ids, strict=True), 1):
         at = f"{place}, mention {number}"
         start, end = offsets(span, "index", at)
-        if reading.accepts_span(text, start, end, at):
+        if reading.spans.accepts(text, start, end, at):
             title = checked(title, "wikipedia_titles", (str,), at)
             # A title that comes with its page id is a real one, even if it is "None".
             gold = reading.gold(title, title if page_id else text[start:end], at)
